@@ -24,14 +24,14 @@ from threadpoolctl import threadpool_limits
 from birdwing import Data, load_model, save_model
 from birdwing_golden.arrays import Array
 from birdwing_golden.atomic import replacing
-from birdwing_golden.fixed_point import Format
-from birdwing_golden.model import Model
-from birdwing_golden.network import FixedNetwork
+from birdwing_golden.network.chain import FixedNetwork
+from birdwing_golden.network.fixed_point import Format
+from birdwing_golden.network.model import Model
 from birdwing_hw.devices import find_device
-from birdwing_hw.harness import Harness
-from birdwing_hw.routing import route
-from birdwing_hw.synthesis import count, synthesise
-from birdwing_hw.verilog import to_verilog
+from birdwing_hw.flow.harness import Harness
+from birdwing_hw.flow.routing import route
+from birdwing_hw.flow.synthesis import count, synthesise
+from birdwing_hw.gateware.verilog import to_verilog
 
 DESIGN = Design(hidden=(192, 64), kept=(7600, 1800, 400))
 """Chosen on the last 10,000 training images. Routing time bounds its size, not the chip."""

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 import birdwing
 from birdwing import Data, Model
 from birdwing_hw.devices import DEVICES
-from birdwing_hw.routing import clock_limit
+from birdwing_hw.flow.routing import clock_limit
 
 DOCS = Path(__file__).parent.parent / "docs"
 RECIPES = ("fast", "accurate", "tiny", "perceptron")

@@ -11,16 +11,16 @@ import numpy as np
 from scipy.special import softmax
 
 from birdwing_golden.arrays import Array, Floats, Ints
-from birdwing_golden.fixed_layer import Scale
-from birdwing_golden.fixed_point import Format
-from birdwing_golden.layer import Wiring
-from birdwing_golden.model import Features, Model
-from birdwing_golden.network import Intake, Network
-from birdwing_golden.optimiser import AdamW
+from birdwing_golden.network.chain import Intake, Network
+from birdwing_golden.network.fixed_layer import Scale
+from birdwing_golden.network.fixed_point import Format
+from birdwing_golden.network.layer import Wiring
+from birdwing_golden.network.model import Features, Model
 from birdwing_golden.perceptron import maximum_readout
 from birdwing_golden.recipe import Distortion, Tuning
-from birdwing_golden.shaping import random_layer
-from birdwing_golden.tuning import tune
+from birdwing_golden.training.optimiser import AdamW
+from birdwing_golden.training.shaping import random_layer
+from birdwing_golden.training.tuning import tune
 
 BATCH = 256
 ACTIVATION_LIMIT = 4.0

@@ -19,10 +19,10 @@ from threadpoolctl import threadpool_limits
 
 from birdwing import load_data
 from birdwing_golden.arrays import Array
-from birdwing_golden.model import Model
-from birdwing_golden.model_file import load_model
+from birdwing_golden.network.model import Model
+from birdwing_golden.network.model_file import load_model
 from birdwing_golden.recipe import Committee, load_recipe
-from birdwing_golden.training import train
+from birdwing_golden.train import train
 
 T = TypeVar("T")
 

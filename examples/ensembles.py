@@ -21,10 +21,10 @@ from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 
 from birdwing import load_data
 from birdwing_golden.arrays import Array
-from birdwing_golden.committee import train_committee
-from birdwing_golden.member import score
+from birdwing_golden.committee.member import score
+from birdwing_golden.committee.regions import train_committee
+from birdwing_golden.committee.subspace import Subspace, unit_energy
 from birdwing_golden.recipe import Committee
-from birdwing_golden.subspace import Subspace, unit_energy
 
 
 class Member(ClassifierMixin, BaseEstimator):

@@ -14,7 +14,7 @@ import scipy.signal
 from matplotlib.figure import Figure
 
 import birdwing
-from birdwing_golden.signals import snr_db, white_noise
+from birdwing_golden.transforms.probes import snr_db, white_noise
 
 POINTS = 256
 FULL_SCALE = 1 << 15

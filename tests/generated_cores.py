@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 import birdwing
-from birdwing_golden.model import Features
-from birdwing_sim.variants import first_subspaces
+from birdwing_golden.network.model import Features
+from birdwing_sim.benches.variants import first_subspaces
 from random_models import random_model
 
 LABELS = ('*/ "é" \\ ??/ %s\n`x` | <b>', "$finish; `define ``", "www.example.com [a](b) \\|")

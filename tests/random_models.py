@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from birdwing_golden.digit_map import DigitMap
-from birdwing_golden.fixed_layer import FixedLayer, LayerShape, Scale
-from birdwing_golden.fixed_point import Format
-from birdwing_golden.layer import Layer, Wiring
-from birdwing_golden.model import Features, Model
-from birdwing_golden.network import Intake, Network
-from birdwing_golden.readout import Readout, ReadoutShape
+from birdwing_golden.network.chain import Intake, Network
+from birdwing_golden.network.digit_map import DigitMap
+from birdwing_golden.network.fixed_layer import FixedLayer, LayerShape, Scale
+from birdwing_golden.network.fixed_point import Format
+from birdwing_golden.network.layer import Layer, Wiring
+from birdwing_golden.network.model import Features, Model
+from birdwing_golden.network.readout import Readout, ReadoutShape
 
 
 def random_words(model, count, seed=0):

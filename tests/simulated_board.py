@@ -41,7 +41,7 @@ def simulator(core, name):
         cells = cells.replace("CLOCK_ENABLE === 1'bz", "1")  # Verilator has no Z.
     wrapper = _WRAPPER.format(top=top, clock=platform.default_clk)
     (file := core.path / "wrapper.v").write_text("\n".join([cells, verilog, wrapper]))
-    main = Path(__file__).with_name("app") / "uart_host.cpp"
+    main = Path(__file__).with_name("app") / "boards" / "uart_host.cpp"
     clocks = platform.default_clk_frequency / BAUD
     return Design([file, *core.verilog], "wrapper").program([main]), clocks
 

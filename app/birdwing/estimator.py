@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from birdwing_golden.arrays import Array
 from birdwing_golden.errors import InputError
 
+from .api.learn import learn, remember
+from .api.train import RecipeLike, as_recipe, train
 from .data import Data, load_data
-from .models import RecipeLike, as_recipe, train
-from .teaching import learn, remember
 
 
 class CommitteeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

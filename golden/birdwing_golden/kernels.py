@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .arrays import Floats
-from .digit_map import DigitMap
 from .errors import InputError
-from .layer import Layer, Wiring
+from .network.digit_map import DigitMap
+from .network.layer import Layer, Wiring
 
 
 def butterfly(

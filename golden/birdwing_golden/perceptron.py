@@ -13,18 +13,18 @@ import numpy as np
 
 from .arrays import Array, Floats, Ints
 from .errors import InputError
-from .fixed_layer import Scale
-from .fixed_point import Format
-from .layer import Layer, Wiring
-from .model import Label, Model
-from .network import Network
-from .optimiser import AdamW
-from .quantise import calibrate
-from .readout import Readout
+from .network.chain import Network
+from .network.fixed_layer import Scale
+from .network.fixed_point import Format
+from .network.layer import Layer, Wiring
+from .network.model import Label, Model
+from .network.readout import Readout
 from .recipe import Perceptron, Recipe, Tuning
-from .scaling import Scaling
-from .shaping import random_layer, within_limit
-from .tuning import tune
+from .training.optimiser import AdamW
+from .training.quantise import calibrate
+from .training.scaling import Scaling
+from .training.shaping import random_layer, within_limit
+from .training.tuning import tune
 
 SPARE_BITS = 1
 """Output bits kept free, for samples that give more than any seen in training."""

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from .errors import InputError
-from .fixed_layer import MAX_SIGMOID_BITS
-from .layer import Activation
+from .network.fixed_layer import MAX_SIGMOID_BITS
+from .network.layer import Activation
 
 Count = Annotated[int, Field(ge=1, le=1 << 20)]
 WeightBits = Annotated[int, Field(ge=2, le=18)]

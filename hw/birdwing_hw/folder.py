@@ -3,24 +3,26 @@
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
 from birdwing_golden.errors import InputError
-from birdwing_golden.model import Label, Model
-from birdwing_golden.model_file import load_model
+from birdwing_golden.network.model import Label, Model
+from birdwing_golden.network.model_file import load_model
 
 from .devices import find_device
-from .image import Image, shape_id
+from .interface.image import Image, shape_id
+from .interface.registers import Register
 from .names import check_name
-from .plan import CoreOptions, assemble
-from .readout_plan import ReadoutPlan
-from .registers import Register
-from .schedule import Plan
+from .plan.readout import ReadoutPlan
+from .plan.schedule import Plan
+from .plan.search import CoreOptions, assemble
 
 INFO_FILE = "core.json"
 MODEL_FILE = "model.bw"
+
+CoreLike: TypeAlias = "CoreFolder | Path | str"
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,10 @@ class CoreFolder:
     info: CoreInfo
 
     @classmethod
-    def open(cls, path: Path | str) -> "CoreFolder":
+    def open(cls, path: CoreLike) -> "CoreFolder":
         """Read a folder that ``generate`` wrote, or raise ``InputError`` saying what is wrong."""
+        if isinstance(path, CoreFolder):
+            return path
         file = Path(path) / INFO_FILE
         try:
             info = TypeAdapter(CoreInfo).validate_json(file.read_bytes())

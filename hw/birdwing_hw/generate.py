@@ -7,17 +7,17 @@ from pathlib import Path
 
 from birdwing_golden import progress
 from birdwing_golden.atomic import replacing_in
-from birdwing_golden.model import Model
-from birdwing_golden.model_file import save_model
+from birdwing_golden.network.model import Model
+from birdwing_golden.network.model_file import save_model
 
-from .core import Core
-from .fit import check_fits
 from .folder import INFO_FILE, MODEL_FILE, CoreFolder, CoreInfo
-from .image import Image
+from .gateware.core import Core
+from .gateware.verilog import AxiCore, to_verilog
+from .interface.image import Image
 from .names import DEFAULT_NAME, check_name
-from .plan import CoreOptions, plan_core
-from .schedule import Plan
-from .verilog import AxiCore, to_verilog
+from .plan.fit import check_fits
+from .plan.schedule import Plan
+from .plan.search import CoreOptions, plan_core
 
 
 def generate(

@@ -9,12 +9,12 @@ from typing import Literal, TypeAlias, get_args
 
 from cocotb_tools import config
 
+from birdwing_golden.cache import cache_folder, cached, digest, forget_oldest
 from birdwing_golden.errors import InputError
 from birdwing_golden.progress import task
 
-from . import memories, verilator
-from .cache import cache_folder, cached, digest, forget_oldest
-from .tools import find_icarus, find_verilator, run_tool
+from .simulators import memories, verilator
+from .simulators.tools import find_icarus, find_verilator, run_tool
 
 Simulator: TypeAlias = Literal["verilator", "icarus"]
 

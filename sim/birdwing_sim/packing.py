@@ -3,7 +3,7 @@
 import numpy as np
 
 from birdwing_golden.arrays import Array, Ints
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
 from birdwing_hw.folder import CoreInfo
 
 DECISION_FIELDS = ("class", "member", "score", "margin")

@@ -13,16 +13,16 @@ from joblib import cpu_count
 
 from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.errors import CheckError, InputError
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
+from birdwing_golden.network.readout import Decisions
 from birdwing_golden.progress import task
-from birdwing_golden.readout import Decisions
 from birdwing_hw.folder import CoreFolder, CoreInfo
-from birdwing_hw.image import Image
-from birdwing_hw.loading import extends
+from birdwing_hw.interface.image import Image
+from birdwing_hw.interface.loading import extends
 
-from .bench import Bench, Rig, Trial
+from .benches.bench import Bench, Rig, Trial
+from .benches.player import Fault
 from .design import Simulator
-from .player import Fault
 
 _MACS_FOR_A_PROCESS = {"verilator": 200_000_000, "icarus": 500_000}
 """The least work, about a second's, that is worth another simulator's start."""

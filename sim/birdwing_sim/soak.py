@@ -11,19 +11,19 @@ from cocotb.triggers import gather, select
 
 from birdwing_golden.arrays import Ints
 from birdwing_golden.errors import CheckError, InputError
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
 from birdwing_golden.progress import task
-from birdwing_hw import loading
 from birdwing_hw.folder import CoreFolder
-from birdwing_hw.image import Image
-from birdwing_hw.readout_plan import ReadoutPlan
-from birdwing_hw.registers import Register
+from birdwing_hw.interface import loading
+from birdwing_hw.interface.image import Image
+from birdwing_hw.interface.registers import Register
+from birdwing_hw.plan.readout import ReadoutPlan
 
-from .bench import Bench, Rig, Trial
+from .benches.bench import Bench, Rig, Trial
+from .benches.player import Fault
+from .benches.scoreboard import Reign
+from .benches.variants import first_subspaces, shuffled
 from .design import Simulator
-from .player import Fault
-from .scoreboard import Reign
-from .variants import first_subspaces, shuffled
 
 _RANDOM_WORDS = 1 << 21
 _BUS_CLOCKS = 4

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from birdwing_golden.digit_map import DigitMap
 from birdwing_golden.errors import InputError
 from birdwing_golden.kernels import butterfly, output_order, planes
-from birdwing_golden.layer import Layer
-from birdwing_golden.network import Network
+from birdwing_golden.network.chain import Network
+from birdwing_golden.network.digit_map import DigitMap
+from birdwing_golden.network.layer import Layer
 
 bases = st.lists(st.tuples(st.integers(1, 3), st.integers(1, 3)), min_size=1, max_size=3)
 

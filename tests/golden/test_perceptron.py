@@ -3,14 +3,14 @@ import pytest
 from scipy.special import expit
 from sklearn.datasets import load_digits, load_wine, make_friedman1
 
-from birdwing_golden.backprop import backward
 from birdwing_golden.errors import InputError
-from birdwing_golden.layer import Layer, Wiring
-from birdwing_golden.model_file import load_model, save_model
-from birdwing_golden.network import Network
+from birdwing_golden.network.chain import Network
+from birdwing_golden.network.layer import Layer, Wiring
+from birdwing_golden.network.model_file import load_model, save_model
 from birdwing_golden.perceptron import GradientDescent, SquaredError
 from birdwing_golden.recipe import Recipe, load_recipe
-from birdwing_golden.training import train
+from birdwing_golden.train import train
+from birdwing_golden.training.backprop import backward
 
 
 def recipe(tuning=(), input=(), **perceptron):

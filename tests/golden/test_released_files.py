@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from birdwing_golden.base import load_base
-from birdwing_golden.learning import learn
-from birdwing_golden.model_file import load_model, save_model
+from birdwing_golden.learning.base import load_base
+from birdwing_golden.learning.learn import learn
+from birdwing_golden.network.model_file import load_model, save_model
 
 FOLDER = Path(__file__).parent / "format_1"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())

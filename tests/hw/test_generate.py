@@ -6,12 +6,12 @@ from dataclasses import asdict
 import pytest
 
 from birdwing_golden.errors import InputError
-from birdwing_golden.model_file import save_model
-from birdwing_hw import build as building
-from birdwing_hw.estimate import estimate
+from birdwing_golden.network.model_file import save_model
+from birdwing_hw.flow import build as building
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
-from birdwing_hw.plan import CoreOptions
+from birdwing_hw.plan.estimate import estimate
+from birdwing_hw.plan.search import CoreOptions
 from random_models import random_model
 
 

@@ -12,7 +12,7 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
-from birdwing_hw import loading
+from birdwing_hw.interface import loading
 from birdwing_sim.packing import expected_results, pack_results, pack_samples
 from random_models import random_words
 

@@ -4,10 +4,10 @@ from itertools import cycle, product
 
 from cocotb.triggers import gather
 
-from birdwing_hw import loading
-from birdwing_hw.image import Image
-from birdwing_hw.registers import Control, Register, Status
-from birdwing_sim.variants import shuffled
+from birdwing_hw.interface import loading
+from birdwing_hw.interface.image import Image
+from birdwing_hw.interface.registers import Control, Register, Status
+from birdwing_sim.benches.variants import shuffled
 
 
 async def gaps_crossed_with_back_pressure(bench):

@@ -4,8 +4,8 @@ import pytest
 
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
-from birdwing_hw.plan import CoreOptions
-from birdwing_sim.variants import first_subspaces
+from birdwing_hw.plan.search import CoreOptions
+from birdwing_sim.benches.variants import first_subspaces
 from random_models import random_model
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from birdwing_golden.errors import CheckError, InputError
-from birdwing_hw.image import Image
-from birdwing_hw.registers import Register
-from birdwing_sim import bench
+from birdwing_hw.interface.image import Image
+from birdwing_hw.interface.registers import Register
+from birdwing_sim.benches import bench
+from birdwing_sim.benches.variants import shuffled
 from birdwing_sim.simulate import simulate
 from birdwing_sim.soak import soak
-from birdwing_sim.variants import shuffled
 from random_models import random_model, random_words
 from sim.sabotage import miswire
 

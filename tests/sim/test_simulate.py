@@ -12,11 +12,11 @@ from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.progress import listening
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
-from birdwing_sim import verilator
+from birdwing_sim.benches.variants import shuffled
 from birdwing_sim.packing import pack_results, pack_samples, unpack_results
 from birdwing_sim.simulate import MismatchError, simulate
-from birdwing_sim.tools import find_verilator, run_tool
-from birdwing_sim.variants import shuffled
+from birdwing_sim.simulators import verilator
+from birdwing_sim.simulators.tools import find_verilator, run_tool
 from random_models import random_words
 from sim.sabotage import miswire
 

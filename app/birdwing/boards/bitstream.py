@@ -12,20 +12,19 @@ from amaranth import ClockDomain, ClockSignal, Elaboratable, Module, ResetSignal
 from amaranth.lib import io
 
 from birdwing_golden.atomic import replacing_in
+from birdwing_golden.cache import digest
 from birdwing_golden.errors import CheckError
 from birdwing_hw.bridge.buffer import Storage
 from birdwing_hw.bridge.protocol import BAUD
 from birdwing_hw.bridge.top import Bridge
-from birdwing_hw.build import sources_for
-from birdwing_hw.estimate import estimate
-from birdwing_hw.fit import check_fits
-from birdwing_hw.folder import CoreFolder
-from birdwing_hw.routing import claimed_mhz, route
-from birdwing_hw.synthesis import count, synthesise
-from birdwing_hw.yowasp import run_tool
-from birdwing_sim.cache import digest
+from birdwing_hw.flow.build import sources_for
+from birdwing_hw.flow.routing import claimed_mhz, route
+from birdwing_hw.flow.synthesis import count, synthesise
+from birdwing_hw.flow.yowasp import run_tool
+from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_hw.plan.estimate import estimate
+from birdwing_hw.plan.fit import check_fits
 
-from ..cores import CoreLike, opened
 from .catalogue import Board, find_board
 
 _POWER_UP_SECONDS = 15e-6
@@ -90,7 +89,7 @@ def top_level(core: CoreFolder, board: Board) -> tuple[str, str, str]:
 
 def build_board(core: CoreLike, board: str, *, seed: int = 1) -> BoardBuild:
     """Write the bitstream into the core's folder. A missed clock raises ``CheckError``."""
-    core, target = opened(core), find_board(board)
+    core, target = CoreFolder.open(core), find_board(board)
     family, platform = target.device.family, target.platform()
     kind, configuration, packer = _FLOWS[family.name]
     work, clock_mhz = core.path / "build" / target.name, platform.default_clk_frequency / 1e6

@@ -11,20 +11,18 @@ import serial
 
 from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.errors import CheckError, InputError
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
 from birdwing_golden.progress import task
-from birdwing_golden.signals import as_values
-from birdwing_hw import loading
+from birdwing_golden.transforms.probes import as_values
 from birdwing_hw.bridge.protocol import BAUD, Command, framing_id
-from birdwing_hw.folder import CoreFolder
-from birdwing_hw.image import Image
-from birdwing_hw.registers import Register
+from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_hw.interface import loading
+from birdwing_hw.interface.image import Image
+from birdwing_hw.interface.registers import Register
 from birdwing_sim.packing import expected_results, pack_samples, unpack_results
 
-from ..comparison import rms_error
-from ..cores import CoreLike, opened
 from ..data import Source, load_data
-from ..data.labels import accuracy
+from ..data.labels import accuracy, rms_error
 from .link import Link
 
 _WORD = np.dtype("<u4")
@@ -162,7 +160,7 @@ class Connection:
 @contextmanager
 def connect(core: CoreLike, port: str, *, timeout: float = 10.0) -> Iterator[Connection]:
     """Open the board that holds ``core``. A request with no reply in ``timeout`` seconds fails."""
-    core = opened(core)
+    core = CoreFolder.open(core)
     with _opened_port(port, timeout) as line:
         try:
             yield Connection(core, Link(line, timeout))

@@ -2,12 +2,12 @@
 
 import shutil
 
+from birdwing_golden.cache import digest
 from birdwing_golden.errors import InputError
 from birdwing_golden.progress import task
-from birdwing_sim.cache import digest
-from birdwing_sim.tools import run_tool
+from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_sim.simulators.tools import run_tool
 
-from ..cores import CoreLike, opened
 from .catalogue import find_board
 
 
@@ -16,7 +16,7 @@ def program_board(core: CoreLike, board: str, *, loader_board: str | None = None
 
     ``loader_board`` replaces openFPGALoader's name for the board, as another revision may need.
     """
-    core, target = opened(core), find_board(board)
+    core, target = CoreFolder.open(core), find_board(board)
     bitstream, stamp = target.bitstream(core), target.stamp(core)
     if not bitstream.is_file():
         raise InputError(f"there is no {bitstream}: make it with build --board {target.name}")

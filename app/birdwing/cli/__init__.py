@@ -10,12 +10,21 @@ import typer
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.progress import listening
 
-from . import board_commands as boards
-from . import conversion_commands as conversions
-from . import core_commands as cores
-from . import flow_commands as flows
-from . import model_commands as models
+from .board import board
+from .build import build
+from .compare import compare
+from .demo import demo
+from .explore import explore
+from .export import export
+from .generate import generate
+from .import_ import import_
+from .learn import learn
 from .output import ProgressBars
+from .predict import predict
+from .simulate import simulate
+from .soak import soak
+from .train import train
+from .transform import transform
 
 app = typer.Typer(
     help="From labelled data to a verified, reloadable FPGA classifier core.",
@@ -26,20 +35,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    flows.demo,
-    models.train,
-    models.learn,
-    models.predict,
-    models.compare,
-    cores.generate,
-    cores.simulate,
-    cores.build,
-    boards.board,
-    boards.export,
-    flows.explore,
-    cores.soak,
-    conversions.transform,
-    conversions.import_,
+    demo,
+    train,
+    learn,
+    predict,
+    compare,
+    generate,
+    simulate,
+    build,
+    board,
+    export,
+    explore,
+    soak,
+    transform,
+    import_,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

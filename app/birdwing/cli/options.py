@@ -60,6 +60,10 @@ DEVICE = Option(metavar="NAME", help="ecp5-85k, ecp5-45k, ecp5-25k or ice40-up5k
 SpeedOption = Annotated[
     int | None, Option(metavar="GRADE", help="An ECP5's speed grade: 6, 7 or 8.")
 ]
+BOARDS = "ulx3s-85f, ecpix5-85f or icebreaker"
+InputBits = Annotated[int | None, Option(metavar="N", help="The width of an input.")]
+WeightBits = Annotated[int | None, Option(metavar="N", help="The width of a weight.")]
+Bits = Annotated[int | None, Option(metavar="N", help="The width between layers, and out.")]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

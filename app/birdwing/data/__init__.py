@@ -12,9 +12,9 @@ import numpy as np
 
 from birdwing_golden.arrays import Array
 from birdwing_golden.errors import InputError
-from birdwing_golden.model import Model
-from birdwing_golden.signals import as_samples, white_noise
-from birdwing_golden.transform import Transform
+from birdwing_golden.network.model import Model
+from birdwing_golden.transforms.probes import as_samples, white_noise
+from birdwing_golden.transforms.transform import Transform
 
 from .idx import read_folder
 from .labels import as_classes

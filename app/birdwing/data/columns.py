@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from birdwing_golden.errors import InputError
-from birdwing_golden.model import Model
-from birdwing_golden.transform import Transform
+from birdwing_golden.network.model import Model
+from birdwing_golden.transforms.transform import Transform
 
 from .layout import Layout
 

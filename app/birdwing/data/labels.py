@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from birdwing_golden.arrays import Array, Ints
-from birdwing_golden.model import Label
+from birdwing_golden.errors import InputError
+from birdwing_golden.network.model import Label
 
 from .cells import MISSING, any_number, is_error
 
@@ -71,3 +72,15 @@ def _is_plain(cell: str) -> bool:
     """Whether ``cell`` is a number exactly as Python prints it."""
     value = any_number(cell)
     return value is not None and cell in (str(value), str(int(value)))
+
+
+def rms_error(outputs: Array, targets: Array | None) -> float | None:
+    """The root mean square distance of ``outputs[sample, output]`` from the targets, if any."""
+    if targets is None:
+        return None
+    if targets.dtype.kind not in "biuf" or targets.size != outputs.size:
+        raise InputError(
+            f"the model gives {outputs.shape[1]} numbers a sample, "
+            f"but y holds {targets.dtype} values of shape {targets.shape}"
+        )
+    return float(np.sqrt(np.mean((outputs - targets.reshape(outputs.shape)) ** 2)))

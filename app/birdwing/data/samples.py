@@ -11,7 +11,7 @@ import numpy as np
 
 from birdwing_golden.arrays import Array
 from birdwing_golden.errors import InputError
-from birdwing_golden.model import MAX_FEATURES
+from birdwing_golden.network.model import MAX_FEATURES
 
 Split: TypeAlias = Literal["train", "test", "all"]
 Target: TypeAlias = Literal["classes", "values", "none"]

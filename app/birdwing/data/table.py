@@ -14,7 +14,7 @@ from bs4.dammit import UnicodeDammit
 
 from birdwing_golden.arrays import Array, Floats
 from birdwing_golden.errors import InputError
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
 
 from . import labels
 from .cells import is_word, number, numbers

@@ -1,17 +1,13 @@
 """What goes with a core's Verilog: a C driver, the model's image, a test bench and a data sheet."""
 
-from pathlib import Path
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from birdwing_golden.atomic import replacing
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
 from birdwing_hw.folder import CoreInfo
-from birdwing_hw.image import Image
-from birdwing_hw.registers import DESCRIPTIONS, MAGIC, Control, Status
-from birdwing_hw.verilog import axi_ports
+from birdwing_hw.gateware.verilog import axi_ports
+from birdwing_hw.interface.image import Image
+from birdwing_hw.interface.registers import DESCRIPTIONS, MAGIC, Control, Status
 
-from ..cores import CoreLike, opened
 from . import quoting
 from .image_file import IMAGE_MAGIC, image_file
 from .vectors import Vectors
@@ -49,11 +45,3 @@ def driver_files(info: CoreInfo, model: Model, image: Image) -> dict[str, bytes]
         **{f"{info.name}_{name}": text.encode() for name, text in texts.items()},
         f"{info.name}_image.bin": image_file(model, image),
     }
-
-
-def export_image(core: CoreLike, model: Model, path: str | Path) -> Image:
-    """Write the file with which ``core``'s C driver loads ``model``, if the model fits the core."""
-    image = Image.of(opened(core).plan, model)
-    with replacing(Path(path)) as scratch:
-        scratch.write_bytes(image_file(model, image))
-    return image

@@ -17,8 +17,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from birdwing_golden.arrays import Ints
-from birdwing_golden.model import Model
-from birdwing_hw.image import Image, shape_id
+from birdwing_golden.network.model import Model
+from birdwing_hw.interface.image import Image, shape_id
 
 from .quoting import encoded
 

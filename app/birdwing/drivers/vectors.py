@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from birdwing_golden.arrays import Ints
-from birdwing_golden.model import Model
+from birdwing_golden.network.model import Model
 from birdwing_hw.folder import CoreInfo
-from birdwing_hw.image import Image
+from birdwing_hw.interface.image import Image
 from birdwing_sim.packing import expected_results, pack_results, pack_samples
 
 ROW_BYTES = 32

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from ..folder import CoreFolder, CoreInfo
 from ..gateware.pipeline import choose, register, split
 from ..gateware.sequencer import counter
-from ..verilog import axi_ports
+from ..gateware.verilog import axi_ports
 from .buffer import Storage
 from .framing import Deframer, Framer
 from .server import Server

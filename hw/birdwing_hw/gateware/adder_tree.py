@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from amaranth import Cat, Module, Value
 
-from birdwing_golden.fixed_point import Format
+from birdwing_golden.network.fixed_point import Format
 
 from .pipeline import register, shape_of
 

@@ -5,10 +5,10 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In, Out, Signature
 
-from ..image import Image, shape_id
-from ..parts import levels
-from ..registers import MAGIC, Register
-from ..store_plan import STORE_LATENCY, WORD_BITS
+from ..interface.image import Image, shape_id
+from ..interface.registers import MAGIC, Register
+from ..plan.parts import levels
+from ..plan.store import STORE_LATENCY, WORD_BITS
 from .pipeline import choose, register, submodule
 from .store import Ring
 

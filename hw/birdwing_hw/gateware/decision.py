@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from ..parts import levels
+from ..plan.parts import levels
 from .pipeline import delay, delay_pulse, register, submodule
 from .sequencer import starts
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
-from ..schedule import INLET_LATENCY, InletPlan
+from ..plan.schedule import INLET_LATENCY, InletPlan
 from .narrowing import saturate
 from .pipeline import Beats, Token, cast, delay_pulse, register, shape_of, submodule, timer
 from .sequencer import counter

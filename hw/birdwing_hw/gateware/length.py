@@ -2,8 +2,8 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from ..estimate import Allotment
-from ..readout_plan import LengthPlan
+from ..plan.estimate import Allotment
+from ..plan.readout import LengthPlan
 from .pipeline import Beats, Token, delay_pulse, register, submodule
 from .products import sum_of_squares
 from .sequencer import counter, starts

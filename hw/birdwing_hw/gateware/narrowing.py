@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Module, Mux, Value
 
-from birdwing_golden.fixed_point import Format
+from birdwing_golden.network.fixed_point import Format
 
 from .pipeline import delay, register, shape_of
 

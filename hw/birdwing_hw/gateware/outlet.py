@@ -5,8 +5,8 @@ from typing import NamedTuple
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib.fifo import SyncFIFOBuffered
 
-from ..readout_plan import OWNER_FIELD_BITS, OutletPlan, ReadoutPlan
-from ..schedule import Plan
+from ..plan.readout import OWNER_FIELD_BITS, OutletPlan, ReadoutPlan
+from ..plan.schedule import Plan
 from .pipeline import Token, cast, delay_pulse, hold, register, split, submodule
 from .sequencer import counter
 

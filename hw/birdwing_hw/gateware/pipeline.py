@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 
-from birdwing_golden.fixed_point import Format
+from birdwing_golden.network.fixed_point import Format
 
 
 class Beats(NamedTuple):

@@ -2,9 +2,9 @@
 
 from amaranth import Cat, Const, Module, Mux, Value
 
-from ..estimate import Allotment
-from ..parts import MULTIPLIER_LATENCY, DotShape, levels
-from ..readout_plan import Squares
+from ..plan.estimate import Allotment
+from ..plan.parts import MULTIPLIER_LATENCY, DotShape, levels
+from ..plan.readout import Squares
 from .adder_tree import Term, add_up
 from .pipeline import delay, flip_sign, register, submodule
 from .ram import look_up

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from amaranth import Const, Module, Value
 from amaranth.lib.memory import Memory
 
-from ..estimate import Allotment
-from ..parts import RamShape
+from ..plan.estimate import Allotment
+from ..plan.parts import RamShape
 from .pipeline import flip_sign, hold, register
 
 

@@ -2,10 +2,10 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from ..estimate import Allotment
-from ..readout_plan import ReadoutPlan
-from ..store_plan import STORE_LATENCY
-from ..switch_plan import TAP_LEAD
+from ..plan.estimate import Allotment
+from ..plan.readout import ReadoutPlan
+from ..plan.store import STORE_LATENCY
+from ..plan.switch import TAP_LEAD
 from .decision import Entry, decide
 from .pipeline import delay, delay_pulse, flip_sign, register, shape_of
 from .products import kernel, sum_of_squares

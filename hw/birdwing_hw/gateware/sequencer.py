@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from amaranth import Const, Module, Mux, Signal, Value
 
-from ..folding import Folding
+from ..plan.folding import Folding
 from .pipeline import delay_pulse, submodule
 
 

@@ -2,11 +2,11 @@
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
 
-from ..estimate import Allotment
-from ..parts import RamShape
-from ..stage_plan import StagePlan
-from ..store_plan import STORE_LATENCY
-from ..switch_plan import TAP_LEAD
+from ..plan.estimate import Allotment
+from ..plan.parts import RamShape
+from ..plan.stage import StagePlan
+from ..plan.store import STORE_LATENCY
+from ..plan.switch import TAP_LEAD
 from .narrowing import shift_and_saturate
 from .pipeline import Beats, delay, delay_pulse, flip_sign, register
 from .products import kernel

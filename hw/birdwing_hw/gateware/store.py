@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
 
-from ..estimate import Allotment
-from ..image import Image
-from ..parts import RamShape, levels
-from ..store_plan import STATION_BANKS, WORD_BITS
+from ..interface.image import Image
+from ..plan.estimate import Allotment
+from ..plan.parts import RamShape, levels
+from ..plan.store import STATION_BANKS, WORD_BITS
 from .pipeline import choose, delay_pulse, register, submodule
 from .ram import WritePort, ram
 

@@ -2,11 +2,11 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from birdwing_golden.digit_map import PADDING
+from birdwing_golden.network.digit_map import PADDING
 
-from ..estimate import Allotment
-from ..parts import RAM_LATENCY, RamShape
-from ..switch_plan import TAP_LEAD, SwitchPlan, Table
+from ..plan.estimate import Allotment
+from ..plan.parts import RAM_LATENCY, RamShape
+from ..plan.switch import TAP_LEAD, SwitchPlan, Table
 from .pipeline import Beats, choose, delay, delay_pulse, hold, register, split, submodule
 from .ram import WritePort, ram
 from .sequencer import Steps, counter

@@ -1,0 +1,1 @@
+"""The Python API. Each module is named after its command."""

@@ -1,0 +1,15 @@
+"""Synthesis, placement and routing of a core's folder."""
+
+from birdwing_golden.errors import InputError
+from birdwing_hw.flow import build as hardware
+from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_hw.plan.estimate import Resources
+
+
+def build(core: CoreLike, device: str, *, speed: int | None = None) -> hardware.Build | Resources:
+    """Route the core on ``device``. For ``xc7``, only count what synthesis makes of it."""
+    if device.lower() != "xc7":
+        return hardware.build(CoreFolder.open(core), device, speed)
+    if speed is not None:
+        raise InputError("xc7 is only synthesised, so it takes no speed grade")
+    return hardware.count_xc7(CoreFolder.open(core))

@@ -1,0 +1,67 @@
+"""From a model to a core: its estimate, its Amaranth component and its Verilog.
+
+The ``options``: ``interval``, ``bus_bytes``, ``spare_members``, ``spare_classes`` and ``device``.
+Amaranth is imported late, so that an estimate does not wait for it.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from birdwing_golden.network.model import Model
+from birdwing_hw.folder import CoreFolder
+from birdwing_hw.names import DEFAULT_NAME, check_name
+from birdwing_hw.plan import estimate as estimator
+from birdwing_hw.plan.schedule import Plan
+from birdwing_hw.plan.search import CoreOptions, plan_core
+
+if TYPE_CHECKING:
+    from birdwing_hw.gateware.core import Core
+
+
+def estimate(model: Model, **options: Any) -> dict[str, Any]:
+    """The exact timing and the likely resources of the core that ``generate`` would write."""
+    return _figures(plan_core(model, CoreOptions(**options)))
+
+
+def component(model: Model, **options: Any) -> "Core":
+    """The core as an Amaranth component, with streams ``i`` and ``o`` and the port ``bus``."""
+    from birdwing_hw.gateware.core import Core
+
+    return Core(plan_core(model, CoreOptions(**options)), model)
+
+
+def generate(
+    model: Model,
+    folder: str | Path,
+    *,
+    name: str = DEFAULT_NAME,
+    announce: Callable[[dict[str, Any]], None] | None = None,
+    **options: Any,
+) -> CoreFolder:
+    """Write a core's folder. ``announce`` is given the estimate before the Verilog is written."""
+    check_name(name)
+    settings = CoreOptions(**options)
+    plan = plan_core(model, settings)
+    if announce:
+        announce(_figures(plan))
+
+    from birdwing_hw.generate import generate as write
+
+    from ..drivers import driver_files
+
+    return write(model, folder, settings, name, plan=plan, extra_files=driver_files)
+
+
+def _figures(plan: Plan) -> dict[str, Any]:
+    beat_bytes, beats = plan.inlet.beat_bytes, plan.inlet.beats
+    return {
+        "clocks_per_sample": plan.interval,
+        "latency_clocks": plan.latency,
+        "input_bytes_per_beat": beat_bytes,
+        "beats_per_sample": beats,
+        "input_bytes_per_clock": beat_bytes * beats / plan.interval,
+        "device": plan.device.name if plan.device else None,
+        **{f"estimated_{key}": count for key, count in asdict(estimator.estimate(plan)).items()},
+    }

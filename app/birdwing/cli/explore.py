@@ -1,0 +1,56 @@
+"""``birdwing explore``."""
+
+from typing import Annotated
+
+from typer import Option
+
+import birdwing
+
+from . import options as o
+from .output import show
+
+
+def explore(
+    data: o.DataArgument,
+    output: o.FolderOutput,
+    device: Annotated[str, o.DEVICE],
+    min_accuracy: Annotated[
+        float | None, Option(metavar="A", help="The least accuracy, as a fraction.")
+    ] = None,
+    min_rate: Annotated[
+        float | None, Option(metavar="R", help="The least samples a second.")
+    ] = None,
+    speed: o.SpeedOption = None,
+    recipe: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="Try this in place of the usual ones. May be repeated."),
+    ] = None,
+    routes: Annotated[int, Option(metavar="N", help="How many designs to route.")] = 3,
+    label: o.LabelOption = None,
+    ignore: o.IgnoreOption = None,
+    split: o.SplitOption = o.Split.TRAIN,
+    seed: o.SeedOption = 0,
+    jobs: o.JobsOption = -1,
+    scheduler: o.SchedulerOption = None,
+    json: o.JsonOption = False,
+) -> None:
+    """Search for the best core on a device. A rerun resumes."""
+    o.check_output(output / "core.json")
+    try:
+        result = birdwing.explore(
+            o.read(data, split, label=label, ignore=ignore),
+            output,
+            device=device,
+            min_accuracy=min_accuracy,
+            min_rate=min_rate,
+            speed=speed,
+            recipes=recipe or (),
+            routes=routes,
+            seed=seed,
+            jobs=jobs,
+            scheduler=scheduler,
+        )
+    except birdwing.NothingFitsError as error:
+        show(error.exploration.summary(), json)
+        raise
+    show(result.summary(), json)

@@ -1,0 +1,1 @@
+"""Dense networks from ONNX and scikit-learn, as models."""

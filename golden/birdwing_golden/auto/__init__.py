@@ -1,0 +1,1 @@
+"""The `auto` recipe, which chooses a committee's settings on a validation split."""

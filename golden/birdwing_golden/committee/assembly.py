@@ -1,0 +1,92 @@
+"""A committee as a model: shared layers, members set into planes, quantisation and tuning."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, Floats, Ints
+from ..kernels import factorise
+from ..network.chain import Network
+from ..network.layer import Layer
+from ..network.model import Label, MemberRecord, Model
+from ..network.readout import Readout
+from ..recipe import Recipe
+from ..training.quantise import calibrate
+from ..training.scaling import Scaling
+from ..training.shaping import plane_wirings, random_layer, shared_wirings
+from ..training.tuning import tune
+from .loss import CommitteeLoss
+from .regions import committee_readout, reference_functions, train_committee
+
+HEADROOM = 2.0
+"""The room that an untuned committee's scales leave for members that join later."""
+
+_JITTER = 0.01
+
+
+def train_committee_model(
+    x: Array,
+    classes: Ints,
+    labels: tuple[Label, ...],
+    scaling: Scaling,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> Model:
+    """Train on ``x`` and its class indices, behind ``scaling``."""
+    shape, committee, tuning = scaling.features.shape, recipe.committee, recipe.tuning
+    words = scaling.words(x)
+    front = scaling.layers + tuple(
+        random_layer(wiring, layer.activation, rng)
+        for wiring, layer in zip(shared_wirings(recipe, shape), recipe.shared, strict=True)
+    )
+    # Wiring the whole committee first refuses a recipe that is too large before any work.
+    subspaces = committee.members * len(labels)
+    wirings = plane_wirings(recipe, shape, subspaces * committee.functions)
+    records: tuple[MemberRecord, ...] = ()
+    if tuning and tuning.start == "random":
+        members, owners = np.divmod(np.arange(subspaces), len(labels))
+        readout = Readout("energy", committee.functions, owners, members)
+        planes = [
+            random_layer(wiring, "linear", rng, bias=committee.constant and wiring is wirings[-1])
+            for wiring in wirings
+        ]
+    else:
+        seen = member_inputs(words, front, scaling.word_step, committee.constant)
+        trained, records = train_committee(seen, classes, committee, rng)
+        readout, functions = committee_readout(trained), reference_functions(trained)
+        if tuning:
+            # An all-zero function has no gradient, and would stay unused.
+            functions += rng.normal(0, _JITTER * seen.shape[1] ** -0.5, functions.shape)
+        planes = member_planes(functions, recipe, shape)
+
+    network = Network((*front, *planes), readout, word_step=scaling.word_step)
+    bits = [(scale.weight_bits, scale.output_bits) for scale in scaling.scales]
+    bits += [layer.bits for layer in (*recipe.shared, *recipe.planes)]
+    scales = calibrate(network, scaling.intake, words, bits, kept=scaling.scales, headroom=HEADROOM)
+    model = Model(scaling.features, network, scaling.intake, scales, labels, records=records)
+    if not tuning:
+        return model
+    sizes = np.bincount(classes)
+    repeats = np.ceil(committee.least_share * sizes.mean() / sizes).astype(np.intp)[classes]
+    if repeats.max() > 1:
+        words, classes = np.repeat(words, repeats, axis=0), np.repeat(classes, repeats)
+    frozen = [len(layer.weights) for layer in scaling.layers]
+    return tune(model, words, CommitteeLoss(readout, classes), tuning, rng, frozen=frozen)
+
+
+def member_inputs(
+    words: Array, front: tuple[Layer, ...], word_step: float, constant: bool
+) -> Array:
+    """What the members see of ``words``, as ``[sample, value]`` and up to a common factor."""
+    if not (front or constant):
+        return words
+    values = Network(front, word_step=word_step).vectors(words) if front else words * word_step
+    return np.pad(values.astype(np.float32), ((0, 0), (0, constant)), constant_values=1)
+
+
+def member_planes(functions: Floats, recipe: Recipe, shape: tuple[int, ...]) -> list[Layer]:
+    """Set the planes from reference functions. A constant feature becomes the last bias."""
+    wirings = plane_wirings(recipe, shape, len(functions))
+    *planes, last = factorise(functions[:, : wirings[0].inputs], wirings)
+    bias = functions[:, -1:].copy() if recipe.committee.constant else None
+    return [*planes, replace(last, bias=bias)]

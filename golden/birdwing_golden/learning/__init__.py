@@ -1,0 +1,1 @@
+"""Continuous learning: new members and classes for a trained committee."""

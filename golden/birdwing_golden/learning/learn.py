@@ -1,0 +1,235 @@
+"""Continuous learning: new data becomes new members, and the earlier ones do not change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..arrays import Array, Ints
+from ..committee.assembly import member_inputs, member_planes
+from ..committee.growth import committee_of, with_members
+from ..committee.loss import CommitteeLoss
+from ..committee.regions import reference_functions, train_committee
+from ..errors import InputError
+from ..network.layer import Layer, Wiring
+from ..network.model import Label, Model
+from ..progress import task
+from ..recipe import Recipe, Tuning
+from ..train import labelled, random_source
+from ..training.shaping import plane_wirings
+from ..training.tuning import tune
+from .base import Base, Pool, compact_words
+
+_SAMPLES_AT_ONCE = 2048
+_GENTLENESS = 0.3
+_MAX_DECAY = 0.03
+_JITTER = 0.05
+_FRESH = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """A model that has learned or evolved, its new base, and how the integer model fared.
+
+    ``errors`` counts the given samples that are still wrong. ``contradictions`` of those no model
+    could get right, because the same input also has another label. ``rounds`` holds the errors
+    after each round of evolution. ``remembered_*`` are accuracies on the earlier base.
+    """
+
+    model: Model
+    base: Base | None
+    accuracy_before: float
+    accuracy_after: float
+    errors: int
+    contradictions: int
+    rounds: tuple[int, ...] = ()
+    remembered_before: float | None = None
+    remembered_after: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Checked data for a committee. ``labels`` are the model's and then any new ones."""
+
+    model: Model
+    base: Base | None
+    recipe: Recipe
+    words: Ints
+    labels: tuple[Label, ...]
+    classes: Ints
+
+    @classmethod
+    def of(cls, model: Model, base: Base | None, x: Array, y: Array) -> "Lesson":
+        readout, recipe = committee_of(model), Recipe.of(model.recipe, "the model's recipe")
+        planes = plane_wirings(recipe, model.features.shape, model.network.outputs)
+        if (
+            model.network.wirings[-len(planes) :] != planes
+            or readout.functions != recipe.committee.functions + (readout.kind == "centred")
+            or not (recipe.tuning or len(model.records) == model.members)
+        ):
+            raise InputError("the model is damaged: it does not match its recipe")
+        if base:
+            base.check(model)
+        x, labels, classes = labelled(x, y, model.classes)
+        return cls(model, base, recipe, compact_words(model, x), labels, classes)
+
+    def member_inputs(self, words: Ints) -> Array:
+        network = self.model.network
+        front = network.layers[: -len(self.recipe.planes)]
+        return member_inputs(words, front, network.word_step, self.recipe.committee.constant)
+
+    @cached_property
+    def hopeless(self) -> Array:
+        """Marks each sample whose very words have another label more often, or as often."""
+        firsts: dict[bytes, int] = {}
+        rows = [firsts.setdefault(row.tobytes(), len(firsts)) for row in self.words]
+        keys = np.array(rows) * len(self.labels) + self.classes
+        pairs, counts = np.unique(keys, return_counts=True)
+        commonest_first = pairs[np.argsort(-counts, kind="stable")]
+        leaders = np.unique(commonest_first // len(self.labels), return_index=True)[1]
+        return ~np.isin(keys, commonest_first[leaders])
+
+    def wrong(self, model: Model) -> Array:
+        return mistakes(model, self.words, self.classes)
+
+    def outcome(self, model: Model, base: Base | None, before: Array, after: Array) -> Learned:
+        """The report on ``model``, from which samples were wrong before and after."""
+        old = self.base
+        was, now = (
+            _accuracy(mistakes(each, old.words, old.classes)) if old else None
+            for each in (self.model, model)
+        )
+        return Learned(
+            model,
+            base,
+            _accuracy(before),
+            _accuracy(after),
+            int(after.sum()),
+            int(self.hopeless.sum()),
+            remembered_before=was,
+            remembered_after=now,
+        )
+
+
+def _accuracy(wrong: Array) -> float:
+    return float(np.mean(~wrong))
+
+
+def mistakes(model: Model, words: Ints, classes: Ints) -> Array:
+    """Marks each sample that the integer model gets wrong."""
+    answers = []
+    with task("Scoring", len(words)) as advance:
+        for start in range(0, len(words), _SAMPLES_AT_ONCE):
+            answers.append(model.fixed.decide(words[start : start + _SAMPLES_AT_ONCE]).classes)
+            advance(len(answers[-1]))
+    return np.asarray(np.concatenate(answers) != classes)
+
+
+def learn(
+    model: Model,
+    base: Base | None,
+    x: Array,
+    y: Array,
+    *,
+    members: int | None = None,
+    seed: int = 0,
+) -> Learned:
+    """Append ``members`` that learn ``x`` and its labels ``y``, which may name new classes.
+
+    By default a tuned model gains one member, and an untuned one a member for each region's worth
+    of samples. Every earlier weight and scale stays as it is.
+    """
+    lesson, rng = Lesson.of(model, base, x, y), random_source(seed)
+    if members is not None and members < 1:
+        raise InputError(f"learning adds at least one member, not {members}")
+    pool = Pool.of(base, lesson.words, lesson.classes)
+    with threadpool_limits(1):
+        if not (tuning := lesson.recipe.tuning):
+            grown = _by_reentry(lesson, members, rng)
+        elif base:
+            grown = _by_tuning(lesson, pool, members or 1, tuning, rng)
+        else:
+            raise InputError(
+                "a tuned model needs its base of remembered samples to learn, or it would forget "
+                "what it knows. Training writes that beside the model, as MODEL.base. Put the file "
+                "back, or make a new one with --evolve on all the data learned so far"
+            )
+    kept = base and pool.base(grown, rng)
+    return lesson.outcome(grown, kept, lesson.wrong(model), lesson.wrong(grown))
+
+
+def _by_reentry(lesson: Lesson, members: int | None, rng: np.random.Generator) -> Model:
+    """The paper's way: each new member sees its own region, and nothing else."""
+    model, settings = lesson.model, lesson.recipe.committee
+    learned = max(record.stop for record in model.records)
+    regions = round(len(lesson.words) * model.members / max(learned, 1))
+    count = members or min(max(regions, 1), settings.members)
+    trained, records = train_committee(
+        lesson.member_inputs(lesson.words),
+        lesson.classes,
+        settings.model_copy(update={"members": count}),
+        rng,
+    )
+    planes = member_planes(reference_functions(trained), lesson.recipe, model.features.shape)
+    offsets = np.array([space.offset for member in trained for space in member.subspaces])
+    grown = with_members(model, planes, [one.classes for one in trained], lesson.labels, offsets)
+    later = (
+        replace(one, start=one.start + learned, stop=one.stop + learned, base=one.base + learned)
+        for one in records
+    )
+    return replace(grown, records=(*model.records, *later))
+
+
+def _by_tuning(
+    lesson: Lesson, pool: Pool, members: int, settings: Tuning, rng: np.random.Generator
+) -> Model:
+    """Each new member has a subspace for every class.
+
+    The maximum rule cannot lower an old score, so an old class defends its ground against a new
+    one through a subspace of its own.
+    """
+    model, count = lesson.model, len(lesson.labels)
+    functions = committee_of(model).functions
+    wirings = plane_wirings(lesson.recipe, model.features.shape, members * count * functions)
+    classes = [np.arange(count)] * members
+    planes = _first_planes(model, wirings, np.concatenate(classes), rng)
+    grown = with_members(model, planes, classes, lesson.labels)
+    frozen = [len(layer.weights) for layer in model.network.layers]
+    # The frozen members do not decay, so strong decay would keep the new ones from winning.
+    settings = settings.model_copy(update={"decay": min(settings.decay, _MAX_DECAY)})
+    return retune(grown, pool, pool.repeats(rng), settings, frozen, rng)
+
+
+def retune(
+    model: Model,
+    pool: Pool,
+    repeats: Ints,
+    settings: Tuning,
+    frozen: Sequence[int],
+    rng: np.random.Generator,
+) -> Model:
+    """Tune a trained committee gently, on the pool's samples taken ``repeats`` times."""
+    drawn = np.repeat(np.arange(len(repeats)), repeats)
+    loss = CommitteeLoss(committee_of(model), pool.classes[drawn])
+    gentle = settings.model_copy(update={"rate": settings.rate * _GENTLENESS})
+    return tune(model, pool.words[drawn], loss, gentle, rng, frozen=frozen)
+
+
+def _first_planes(
+    model: Model, wirings: Sequence[Wiring], classes: Ints, rng: np.random.Generator
+) -> list[Layer]:
+    """An old class's subspace starts beside its newest one, and a new class's at random."""
+    readout = committee_of(model)
+    newest = np.full(classes.max() + 1, -1)
+    np.maximum.at(newest, readout.classes, np.arange(readout.subspaces))
+    rows = (newest[classes, None] * readout.functions + np.arange(readout.functions)).ravel()
+    known = (rows >= 0)[:, None, None]
+    planes = []
+    for wiring, old in zip(wirings, model.network.layers[-len(wirings) :], strict=True):
+        noise = rng.normal(0, old.weights.std(), wiring.weight_shape) * wiring.connected
+        weights = np.where(known, old.weights[rows] + _JITTER * noise, _FRESH * noise)
+        bias = None if old.bias is None else old.bias[rows] * known[:, 0]
+        planes.append(Layer(wiring, weights.astype(old.weights.dtype), bias))
+    return planes

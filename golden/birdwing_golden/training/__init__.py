@@ -1,0 +1,1 @@
+"""What every method trains with: scaling, backpropagation and quantisation."""

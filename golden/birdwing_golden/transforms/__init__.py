@@ -1,0 +1,1 @@
+"""Networks whose kernels are set, not trained: the FFT, Walsh-Hadamard and any matrix."""

@@ -1,0 +1,1 @@
+"""The open toolchain: synthesis, netlist packing, placement and routing."""

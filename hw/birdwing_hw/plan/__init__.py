@@ -1,0 +1,1 @@
+"""Planning: a core's folding, its clock-by-clock schedule and its cost, with no HDL."""

@@ -1,0 +1,134 @@
+"""Sharing out a device's multipliers and block RAMs, and estimating what a core then takes."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, astuple, dataclass, replace
+from typing import TypeVar
+
+from ..devices import ECP5, Device, Family, find_device
+from .parts import DotShape, RamShape
+from .schedule import Plan
+
+Part = TypeVar("Part", DotShape, RamShape)
+
+_NAMES = {
+    "lut4": "LUT4",
+    "flip_flops": "flip-flops",
+    "multipliers": "multipliers",
+    "block_rams": "block RAMs",
+}
+_LEAST_SAVING = 24
+"""A block RAM that would save fewer LUTs than this is left free."""
+
+
+@dataclass(frozen=True)
+class Resources:
+    lut4: int
+    flip_flops: int
+    multipliers: int
+    block_rams: int
+
+    @classmethod
+    def of(cls, device: Device) -> "Resources":
+        """All that ``device`` has. There is a flip-flop for each LUT."""
+        return cls(device.lut4, device.lut4, device.multipliers, device.block_rams)
+
+    def __add__(self, other: "Resources") -> "Resources":
+        return Resources(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+    def shortage(self, device: Device) -> str | None:
+        """In words, the resources of which ``device`` has too few."""
+        have = asdict(Resources.of(device))
+        lacks = [
+            f"{need:,} {_NAMES[key]} of its {have[key]:,}"
+            for key, need in asdict(self).items()
+            if need > have[key]
+        ]
+        return " and ".join(lacks) or None
+
+
+@dataclass
+class Allotment:
+    """How many dot products and RAMs of each shape go into hard blocks."""
+
+    family: Family
+    dots: Counter[DotShape]
+    rams: Counter[RamShape]
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Allotment":
+        """Give each block to the part that it saves the most logic in.
+
+        With no device there is no limit. A RAM too large for logic takes blocks regardless.
+        """
+        device, parts = plan.device, plan.parts
+        family = device.family if device else ECP5
+
+        def saving(part: DotShape | RamShape) -> float:
+            soft, hard = (part.logic(family, hard=hard).lut4(family) for hard in (False, True))
+            return soft - hard
+
+        def share(wanted: Counter[Part], size: Callable[[Part], int], left: float) -> Counter[Part]:
+            given: Counter[Part] = Counter()
+            for part in sorted(
+                wanted, key=lambda part: (not _is_free(part), -saving(part) / size(part))
+            ):
+                count = int(min(wanted[part], max(left, 0) / size(part)))
+                if _is_free(part) or (
+                    isinstance(part, RamShape) and saving(part) > 400 * size(part)
+                ):
+                    count = wanted[part]
+                given[part], left = count, left - count * size(part)
+            return given
+
+        def worth_blocks(ram: RamShape) -> bool:
+            if ram.free:
+                return ram.depth > (128 if family.lut_ram else 4)
+            return saving(ram) >= _LEAST_SAVING * ram.blocks(family)
+
+        dots = Counter({dot: n for dot, n in parts.dots.items() if dot.wants_multipliers})
+        rams = Counter({ram: n for ram, n in parts.rams.items() if worth_blocks(ram)})
+        if device:
+            dots = share(dots, lambda dot: dot.multipliers(family), device.multipliers)
+            rams = share(rams, lambda ram: ram.blocks(family), device.block_rams)
+        return cls(family, dots, rams)
+
+    def take(self, part: DotShape | RamShape) -> bool:
+        """Whether one more part of this shape goes into hard blocks."""
+        left: Counter[DotShape | RamShape] = self.dots if isinstance(part, DotShape) else self.rams  # type: ignore[assignment]
+        left[part] -= 1
+        return left[part] >= 0
+
+
+def _is_free(part: DotShape | RamShape) -> bool:
+    return isinstance(part, RamShape) and part.free
+
+
+def on_device(plan: Plan, device: Device | str | None) -> Plan:
+    """The same schedule, with the hard blocks of ``device``."""
+    device = find_device(device) if isinstance(device, str) else device
+    return plan if device in (None, plan.device) else replace(plan, device=device)
+
+
+def estimate(plan: Plan, device: Device | str | None = None) -> Resources:
+    """What the core takes on ``device``, else on the plan's, else on an ECP5 of any size."""
+    plan = on_device(plan, device)
+    hard, logic = Allotment.of(plan), plan.parts.logic
+    family = hard.family
+    for ram, count in plan.parts.rams.items():
+        logic += ram.logic(family, hard=True) * hard.rams[ram]
+        logic += ram.logic(family, hard=False) * (count - hard.rams[ram])
+    multipliers = 0.0
+    for dot, count in plan.parts.dots.items():
+        shares = [n for stage in plan.stages if stage.dot == dot for n in stage.folding.busy_shares]
+        shares += [1.0] * (count - len(shares))
+        in_blocks = sum(shares[: hard.dots[dot]])
+        logic += dot.logic(family, hard=True) * in_blocks
+        logic += dot.logic(family, hard=False) * (sum(shares) - in_blocks)
+        multipliers += in_blocks * dot.multipliers(family)
+    return Resources(
+        round(logic.lut4(family)),
+        round(logic.flip_flops),
+        round(multipliers),
+        sum(count * ram.blocks(family) for ram, count in hard.rams.items()),
+    )

@@ -1,0 +1,185 @@
+"""The parts that a core is made of, and what each costs.
+
+Dot products and RAMs can be built from hard blocks or from logic, so they are counted by shape
+and shared out later. Everything else is logic from the start.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from operator import add
+
+from birdwing_golden.network.fixed_point import Format
+
+from ..devices import Family
+
+RAM_LATENCY = 2
+MULTIPLIER_LATENCY = 3
+
+
+def levels(count: int) -> int:
+    """The depth of a binary tree over ``count`` leaves, and the bits that number them."""
+    return (count - 1).bit_length()
+
+
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
+@dataclass(frozen=True)
+class Logic:
+    """An amount of fabric.
+
+    ``cells`` are LUTs with a register behind them; ``luts`` and ``registers`` stand alone.
+    ``adders`` counts carry chains, whose bits are among those. ``gates`` are ANDs in front of an
+    adder, which an ECP5 folds into it.
+    """
+
+    cells: float = 0
+    luts: float = 0
+    registers: float = 0
+    adders: float = 0
+    gates: float = 0
+
+    def __add__(self, other: "Logic") -> "Logic":
+        return Logic(*map(add, vars(self).values(), vars(other).values()))
+
+    def __mul__(self, times: float) -> "Logic":
+        return Logic(*(amount * times for amount in vars(self).values()))
+
+    @classmethod
+    def tree(cls, terms: int, bits: int) -> "Logic":
+        """A registered adder tree, whose sums are on average two bits wider than its terms."""
+        return cls(cells=(terms - 1) * (bits + (2 if terms > 4 else 1)), adders=terms - 1)
+
+    def lut4(self, family: Family) -> float:
+        """An iCE40 spends a whole cell on a lone register; an ECP5 a slice on a chain's ends."""
+        if family.name == "ice40":
+            return self.cells + self.luts + self.registers + self.gates + self.adders
+        return self.cells + self.luts + 4.3 * self.adders
+
+    @property
+    def flip_flops(self) -> float:
+        return self.cells + self.registers
+
+
+@dataclass(frozen=True)
+class DotShape:
+    """The sum of ``taps`` products of an ``input`` and a ``weight``, one sum a clock."""
+
+    input: Format
+    weight: Format
+    taps: int
+
+    @property
+    def gating_bits(self) -> int:
+        """In logic, each bit of the narrower operand gates the wider one."""
+        return min(self.input.bits, self.weight.bits)
+
+    @property
+    def pair_spacing(self) -> int:
+        """The distance between two operands that share a multiplier."""
+        return self.input.bits + self.weight.bits + 1
+
+    def pairs(self, family: Family) -> bool:
+        """Whether one multiplier can give the sum of two products."""
+        widest = self.pair_spacing + max(self.input.bits, self.weight.bits)
+        suits = self.weight.signed and not self.input.signed
+        return suits and self.taps > 1 and widest <= family.multiplier_bits
+
+    @property
+    def wants_multipliers(self) -> bool:
+        return self.gating_bits > 2
+
+    @property
+    def latency(self) -> int:
+        """The same in logic and in multipliers, so the schedule holds on every device."""
+        in_logic = 1 + levels(self.taps * self.gating_bits)
+        return max(in_logic, self.wants_multipliers * (MULTIPLIER_LATENCY + levels(self.taps)))
+
+    def multipliers(self, family: Family) -> int:
+        if self.pairs(family):
+            return ceil_div(self.taps, 2)
+        signed = self.input.signed or self.weight.signed
+        count = self.taps
+        for operand in self.input, self.weight:
+            count *= ceil_div(
+                operand.bits + (signed and not operand.signed), family.multiplier_bits
+            )
+        return count
+
+    def logic(self, family: Family, *, hard: bool) -> Logic:
+        bits = self.input.bits + self.weight.bits
+        operands = Logic(registers=self.taps * bits)
+        if not hard:
+            terms, width = self.taps * self.gating_bits, bits - self.gating_bits
+            shifted = Logic(registers=self.gating_bits * (levels(self.gating_bits) + 1) / 2)
+            return operands + Logic.tree(terms, width) + Logic(gates=terms * width) + shifted
+        if self.pairs(family):
+            inverters = Logic(luts=self.taps * family.lut_ram)
+            return operands + inverters + Logic.tree(ceil_div(self.taps, 2) + 1, bits + 1)
+        pieces = self.multipliers(family) // self.taps
+        joining = Logic(cells=bits, luts=(pieces - 2) * (bits - 12), adders=pieces - 1)
+        return operands + Logic.tree(self.taps, bits) + joining * (self.taps * (pieces > 1))
+
+
+@dataclass(frozen=True)
+class RamShape:
+    """A RAM, or a table. Synthesis, not the planner, decides what a ``free`` one is made of."""
+
+    depth: int
+    width: int
+    writable: bool = True
+    free: bool = False
+
+    def blocks(self, family: Family) -> int:
+        return min(
+            ceil_div(self.depth, depth) * ceil_div(self.width, width)
+            for depth, width in family.block_shapes
+        )
+
+    def logic(self, family: Family, *, hard: bool) -> Logic:
+        output = Logic(registers=self.width)
+        if self.depth == 1:
+            return output * self.writable
+        if hard:
+            stacked = ceil_div(self.depth, max(depth for depth, _ in family.block_shapes))
+            return Logic(luts=0.6 * self.width * (stacked - 1)) + output * (family.name == "ice40")
+        rows, read = ceil_div(self.depth, 16), Logic(cells=self.width)
+        if not self.writable:
+            return output + read + Logic(luts=self.width * max(0.8 * rows - 1, 0))
+        if family.lut_ram:
+            luts = rows * 6 * ceil_div(self.width, 4) + self.width * (rows // 2)
+            return output * 2 + Logic(luts=luts)
+        bits = self.depth * self.width
+        return output + read + Logic(luts=0.7 * bits + self.depth, registers=bits)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What one piece of a core is made of."""
+
+    logic: Logic = field(default_factory=Logic)
+    dots: Counter[DotShape] = field(default_factory=Counter)
+    rams: Counter[RamShape] = field(default_factory=Counter)
+
+    def __add__(self, other: "Parts") -> "Parts":
+        return Parts(self.logic + other.logic, self.dots + other.dots, self.rams + other.rams)
+
+    def price(self, family: Family, scarcity: float = 1) -> float:
+        """One figure, in LUTs, by which to compare foldings before the hard blocks are shared.
+
+        ``scarcity`` raises the price of a block RAM.
+        """
+
+        def of(logic: Logic) -> float:
+            return logic.lut4(family) + logic.flip_flops / 8
+
+        block = scarcity * (30 if family.lut_ram else 120)
+        return (
+            of(self.logic)
+            + sum(count * of(dot.logic(family, hard=False)) for dot, count in self.dots.items())
+            + sum(
+                count * min(of(ram.logic(family, hard=False)), block * ram.blocks(family) + 8)
+                for ram, count in self.rams.items()
+            )
+        )

@@ -1,0 +1,250 @@
+"""The planner: it chooses lanes so that every stage meets one interval at the least cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import isqrt, prod
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from birdwing_golden.arrays import Ints
+from birdwing_golden.errors import InputError
+from birdwing_golden.network.digit_map import DigitMap
+from birdwing_golden.network.layer import Wiring
+from birdwing_golden.network.model import Model
+from birdwing_golden.network.pyramids import first_plane, with_outputs
+from birdwing_golden.network.readout import MAX_SUBSPACES
+
+from ..devices import ECP5, Device, Family, find_device
+from .estimate import estimate
+from .folding import Folding, Loops
+from .parts import ceil_div
+from .readout import OutletPlan, ReadoutPlan
+from .schedule import InletPlan, Plan
+from .stage import StagePlan
+from .switch import Feed, SwitchPlan
+
+MAX_MAC_LANES = 1 << 18
+MAX_BUS_BYTES = 1 << 16
+DEFAULT_MAC_LANES = 64
+
+_SCARCITIES = (1, 2, 4, 8)
+"""Rising prices of a block RAM, tried until the device has enough of them."""
+
+_CANDIDATES = 20
+_SWITCH_WORK = 2_000_000
+"""Values that the search may route through trial switches, for each layer."""
+
+Piece: TypeAlias = StagePlan | ReadoutPlan | OutletPlan
+
+
+@dataclass(frozen=True)
+class CoreOptions:
+    """What a user may choose about a core. ``None`` takes the model's default, or the planner's.
+
+    Each spare member has room for a subspace for every class and for ``spare_classes`` more: by
+    default a quarter as many again, and at least two.
+    """
+
+    interval: int | None = None
+    bus_bytes: int | None = None
+    spare_members: int = 0
+    spare_classes: int | None = None
+    device: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (
+            ("interval", 1),
+            ("bus_bytes", 1),
+            ("spare_members", 0),
+            ("spare_classes", 0),
+        ):
+            if (value := getattr(self, name)) is not None and value < least:
+                raise InputError(f"{name.replace('_', ' ')} must be at least {least}, not {value}")
+        if self.spare_classes and not self.spare_members:
+            raise InputError("spare classes need at least one spare member")
+
+
+class _Blank(NamedTuple):
+    """A stage or the tail before it is folded."""
+
+    wiring: Wiring
+    planned: Callable[[Folding], Piece]
+
+    def folded(self, lanes: Sequence[int]) -> Piece:
+        return self.planned(Folding(self.wiring, Loops(*lanes)))
+
+
+class _Path(NamedTuple):
+    """The cheapest way found to one folding of the latest stage."""
+
+    price: float
+    inlet: InletPlan
+    lanes: tuple[Loops, ...]
+    feed: Feed
+
+
+def plan_core(model: Model, options: CoreOptions | None = None) -> Plan:
+    """Fold ``model`` to the interval. An interval past the one-lane core's gives that core."""
+    options = options or CoreOptions()
+    capacity = _capacity(model, options)
+    blanks = _blanks(model, capacity)
+    device = find_device(name) if (name := options.device or model.device) else None
+    macs = sum(blank.wiring.macs for blank in blanks[:-1])
+    interval = options.interval or model.interval or ceil_div(macs, DEFAULT_MAC_LANES)
+    interval = min(interval, max(model.features.count, *(blank.wiring.macs for blank in blanks)))
+    inlets = _inlets(model, interval, options)
+    interval = max(interval, inlets[0].beats)
+    if macs > MAX_MAC_LANES * interval:
+        raise InputError(
+            f"an interval of {interval} needs more than the limit of {MAX_MAC_LANES:,} "
+            f"multiply-accumulates a clock: use {ceil_div(macs, MAX_MAC_LANES)} or more"
+        )
+    plans = []
+    for scarcity in _SCARCITIES:
+        path = _search(blanks, inlets, interval, device.family if device else ECP5, scarcity)
+        plans.append(assemble(model, interval, path.inlet.lanes, path.lanes, capacity, device))
+        if not device or estimate(plans[-1]).block_rams <= device.block_rams:
+            return plans[-1]
+        if estimate(plans[-1]).block_rams > 2 * device.block_rams:
+            break
+    return plans[0]
+
+
+def _search(
+    blanks: list[_Blank], inlets: list[InletPlan], interval: int, family: Family, scarcity: float
+) -> _Path:
+    """Stage by stage, keep the cheapest way to each folding. Pricing a switch is the slow part,
+    so pairs of foldings are tried in the order of their price without it."""
+    paths = [
+        _Path(
+            inlet.parts.price(family, scarcity) + 2 * inlet.beat_bytes,
+            inlet,
+            (),
+            inlet.feed(interval),
+        )
+        for inlet in inlets
+    ]
+    for blank in blanks:
+        pieces = [blank.folded(lanes) for lanes in _candidates(blank.wiring, interval)]
+        prices = [piece.parts.price(family, scarcity) for piece in pieces]
+        trials = sorted(
+            ((path.price + prices[n], n, path) for path in paths for n in range(len(pieces))),
+            key=lambda trial: trial[:2],
+        )
+        best: dict[int, _Path] = {}
+        limit, budget = np.inf, _SWITCH_WORK
+        for count, (bound, n, path) in enumerate(trials):
+            if bound > limit or (budget < 0 and count >= 8):
+                break
+            if n in best and best[n].price <= bound:
+                continue
+            piece = pieces[n]
+            is_tail = not isinstance(piece, StagePlan)
+            switch = SwitchPlan(path.feed, piece.folding, interval, zero_padding=is_tail).leanest()
+            budget -= piece.folding.taps.size + 2000 + 300 * len(switch.ports)
+            price = bound + switch.parts.price(family, scarcity)
+            if n not in best or price < best[n].price:
+                feed = piece.feed(switch.start) if isinstance(piece, StagePlan) else path.feed
+                best[n] = _Path(price, path.inlet, (*path.lanes, piece.folding.lanes), feed)
+                limit = min(limit, price + 0.3 * prices[n] + 300)
+        paths = list(best.values())
+    return min(paths, key=lambda path: path.price)
+
+
+def assemble(
+    model: Model,
+    interval: int,
+    inlet_lanes: int,
+    lanes: Sequence[Sequence[int]],
+    capacity: int,
+    device: Device | None = None,
+) -> Plan:
+    """The plan with the given lanes for each stage and, last, for the tail."""
+    blanks = _blanks(model, capacity)
+    if len(lanes) != len(blanks):
+        raise InputError(f"{len(lanes)} foldings do not fit {len(blanks) - 1} layers and a tail")
+    *stages, tail = (blank.folded(counts) for blank, counts in zip(blanks, lanes, strict=True))
+    inlet = InletPlan(model.intake, model.features.count, inlet_lanes)
+    if (slowest := max(inlet.beats, *(p.folding.steps for p in (*stages, tail)))) > interval:
+        raise InputError(f"these lanes take {slowest} clocks a sample, not {interval}")
+    return Plan(interval, inlet, tuple(stages), tail, device)  # type: ignore[arg-type]
+
+
+def _capacity(model: Model, options: CoreOptions) -> int:
+    readout, classes = model.network.readout, len(model.classes)
+    if options.spare_members and (not readout or model.network.output_map):
+        raise InputError("only a committee can have spare members")
+    if not readout:
+        return 1
+    more = max(2, ceil_div(classes, 4)) if options.spare_classes is None else options.spare_classes
+    capacity = readout.subspaces + options.spare_members * (classes + more)
+    if capacity > MAX_SUBSPACES:
+        raise InputError(f"{capacity:,} subspaces are over the limit of {MAX_SUBSPACES:,}")
+    return capacity
+
+
+def _blanks(model: Model, capacity: int) -> list[_Blank]:
+    fixed = model.fixed
+    wirings, output_map, first_growing = fixed.wirings, fixed.output_map, len(fixed.layers)
+    if fixed.readout and capacity > fixed.readout.readout.subspaces:
+        first_growing = first_plane(wirings)
+        wirings = with_outputs(wirings, capacity * fixed.readout.shape.functions)
+
+    def stage(number: int) -> _Blank:
+        shape = replace(fixed.layers[number].shape, wiring=wirings[number])
+        return _Blank(shape.wiring, lambda fold: StagePlan(shape, fold, number >= first_growing))
+
+    output_map = output_map or DigitMap.resize(wirings[-1].outputs, wirings[-1].outputs)
+    if readout := fixed.readout:
+        wiring = Wiring(output_map, capacity, 1, 1, readout.shape.functions)
+        grows = first_growing < len(wirings)
+        tail = _Blank(wiring, lambda fold: ReadoutPlan(readout.shape, fold, grows))
+    else:
+        wiring = Wiring(output_map, 1, 1, 1, output_map.outputs)
+        tail = _Blank(wiring, lambda fold: OutletPlan(fixed.layers[-1].shape.output, fold))
+    return [*map(stage, range(len(wirings))), tail]
+
+
+def _inlets(model: Model, interval: int, options: CoreOptions) -> list[InletPlan]:
+    features, size = model.features.count, model.intake.word.bytes
+    least = ceil_div(features, interval)
+    if (options.bus_bytes or least * size) > MAX_BUS_BYTES:
+        raise InputError(f"the input bus would be over the limit of {MAX_BUS_BYTES:,} bytes a beat")
+    if options.bus_bytes is None:
+        divisors = [n for n in range(least, min(4 * least, features) + 1) if features % n == 0]
+        widths = {least, min(1 << (least - 1).bit_length(), features), *divisors[:3]}
+    elif options.bus_bytes % size:
+        raise InputError(f"a beat of {options.bus_bytes} bytes cannot hold {size}-byte features")
+    elif options.interval and options.bus_bytes // size < least:
+        raise InputError(
+            f"an interval of {interval} needs at least {least * size} bytes a beat, "
+            f"not {options.bus_bytes}"
+        )
+    else:
+        widths = {options.bus_bytes // size}
+    return [InletPlan(model.intake, features, lanes) for lanes in sorted(widths)]
+
+
+def _lane_counts(size: int) -> Ints:
+    """The fewest lanes for each number of blocks."""
+    small = np.arange(1, isqrt(size) + 2)
+    return np.unique(-(-size // np.concatenate([small, -(-size // small)])))
+
+
+def _candidates(wiring: Wiring, interval: int) -> list[Loops]:
+    """The leanest foldings that meet the interval, and the leanest of the more regular kinds,
+    which tend to need no buffer."""
+    loops = np.array(wiring.loops)
+    grid = np.meshgrid(*map(_lane_counts, wiring.loops), indexing="ij")
+    lanes = np.stack([axis.ravel() for axis in grid], axis=1)
+    lanes = lanes[(-(-loops // lanes)).prod(axis=1) <= interval]
+    outputs = lanes[:, :3].prod(axis=1)
+    effort = outputs * (lanes[:, 3] + 3) + lanes.prod(axis=1) // lanes[:, 1] / 2
+    lanes = lanes[np.argsort(effort, kind="stable")]
+    whole, single = lanes == loops, lanes == 1
+    even = (loops % lanes == 0).all(axis=1)
+    in_order = (single[:, 1] | whole[:, 2]) & (single[:, 0] | whole[:, 1:3].all(axis=1))
+    kinds = (slice(None), even, even & whole[:, 1], in_order & whole[:, 3])
+    count = _CANDIDATES if prod(wiring.loops) > interval else 2
+    return list(dict.fromkeys(Loops(*row) for k in kinds for row in lanes[k][:count].tolist()))

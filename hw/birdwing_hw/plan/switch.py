@@ -1,0 +1,234 @@
+"""Planning a switch: the routing that takes one stage's beats to the next stage's taps.
+
+All timing is static. Clocks count from the one in which a frame's last beat enters the core.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from birdwing_golden.arrays import Ints
+from birdwing_golden.network.digit_map import PADDING
+
+from ..devices import ECP5
+from .folding import Folding, fold
+from .parts import RAM_LATENCY, Logic, Parts, RamShape, ceil_div, levels
+
+ADDRESS_LEAD = RAM_LATENCY + 1
+"""Clocks from a step to its buffer address: a table, then an adder."""
+
+TAP_LEAD = ADDRESS_LEAD + RAM_LATENCY + 1
+"""Clocks from a step to its taps: the address, the buffer, then a multiplexer."""
+
+HANDOVER = TAP_LEAD - 2
+"""The last step at which a register can load a value for the first taps."""
+
+FIRST_START = 2
+"""The first clock at which a stage can take a step."""
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """What enters a switch: ``values[beat, lane]``, each beat between two clocks.
+
+    A stage's beats come at fixed clocks. The input port's may come early.
+    """
+
+    values: Ints
+    bits: int
+    earliest: Ints
+    latest: Ints
+
+    @cached_property
+    def places(self) -> tuple[Ints, Ints]:
+        """The beat and the lane of each value. Index ``PADDING`` gives ``PADDING``."""
+        beats, lanes = np.nonzero(self.values != PADDING)
+        places = np.full((2, len(beats) + 1), PADDING)
+        places[:, self.values[beats, lanes]] = beats, lanes
+        return places[0], places[1]
+
+    def gathered(self, count: int) -> "Feed":
+        """The same values, with each ``count`` beats caught in registers to make one."""
+        if count == 1:
+            return self
+        beats = len(self.values)
+        lasts = np.minimum(np.arange(count - 1, beats + count - 1, count), beats - 1)
+        values = fold(self.values, (count, self.values.shape[1]), PADDING)
+        return Feed(values, self.bits, self.earliest[lasts] + 1, self.latest[lasts] + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Port:
+    """Brings ``lanes`` of one beat, ``beats[word]``, to the multiplexers of some ``taps``.
+
+    A ``buffered`` port keeps every beat in a RAM. One with ``handovers`` catches the only beat
+    that it needs in a register, and hands it on to another at each. Any other is a wire.
+    """
+
+    beats: Ints
+    lanes: Ints
+    taps: list[int]
+    handovers: tuple[int, ...]
+    buffered: bool
+
+
+class Table:
+    """Columns of one entry for each word. Repeats share a field of the table's row, and a column
+    that is constant, or merely counts the words, has none."""
+
+    def __init__(self, columns: list[Ints]) -> None:
+        self.keys = [column.astype(np.int64).tobytes() for column in columns]
+        self.columns = dict(zip(self.keys, columns, strict=True))
+        self.fields: dict[bytes, slice] = {}
+        self.shape: RamShape | None = None
+        width = 0
+        for key, column in self.columns.items():
+            bits = int(column.max()).bit_length()
+            counts = np.arange(len(column)) % (1 << bits)
+            if (column != column[0]).any() and (column != counts).any():
+                self.fields[key], width = slice(width, width + bits), width + bits
+                self.shape = RamShape(len(column), width, writable=False)
+
+    @property
+    def rows(self) -> list[int]:
+        fields = [self.columns[key].astype(object) << at.start for key, at in self.fields.items()]
+        return list(np.sum(fields, axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class SwitchPlan:
+    """The switch between ``source`` and a stage, and the clock at which that stage starts.
+
+    Padded taps get zero where ``zero_padding`` is set, and otherwise any value. The source's
+    beats are first gathered into wider ones, ``gather`` at a time.
+    """
+
+    source: Feed
+    folding: Folding
+    interval: int
+    zero_padding: bool = False
+    not_before: int = FIRST_START
+    gather: int = 1
+
+    def leanest(self) -> "SwitchPlan":
+        """This switch or, where that is cheaper than a RAM for each port, one that gathers."""
+        ports = sum(port.buffered for port in self.ports)
+        if ports < 2:
+            return self
+        counts = {ports, ceil_div(self.folding.lanes.radix, self.source.values.shape[1])} - {1}
+        options = [self, *(replace(self, gather=count) for count in sorted(counts))]
+        return min(options, key=lambda option: option.parts.price(ECP5, scarcity=2))
+
+    @cached_property
+    def feed(self) -> Feed:
+        return self.source.gathered(self.gather)
+
+    @cached_property
+    def _beats(self) -> Ints:
+        """The beat for each ``[word, tap]``. Padding follows the other taps of its word."""
+        beats = self.feed.places[0][self.folding.taps]
+        return np.where(beats == PADDING, np.maximum(beats.max(axis=1, keepdims=True), 0), beats)
+
+    @cached_property
+    def sources(self) -> Ints:
+        """The switch table: the feed's lane for each ``[word, tap]``, or ``PADDING`` for zero."""
+        lanes = self.feed.places[1][self.folding.taps]
+        return lanes if self.zero_padding else np.where(lanes == PADDING, lanes.max(axis=0), lanes)
+
+    @cached_property
+    def _timing(self) -> tuple[int, int | None]:
+        first, last = self.folding.word_uses
+        needed = self.feed.latest[self._beats.max(axis=1)] - first
+        steady = self.feed.earliest[self._beats.min(axis=1)] - last
+        if steady.min() == needed.max():
+            direct = int(needed.max()) + 1 - TAP_LEAD
+            start = max(direct, self.not_before)
+            if start - direct <= TAP_LEAD or self.interval == 1:
+                return start, start - direct
+        return max(int(needed.max()) + 1 - ADDRESS_LEAD, self.not_before), None
+
+    @property
+    def start(self) -> int:
+        """The clock of the stage's first step."""
+        return self._timing[0]
+
+    @property
+    def wire_delay(self) -> int | None:
+        """If every beat is used once, a fixed time after it comes: that time."""
+        return self._timing[1]
+
+    @cached_property
+    def ports(self) -> list[Port]:
+        """One port for each sequence of beats that some tap needs."""
+        groups: dict[bytes, list[int]] = {}
+        columns = np.ascontiguousarray(self._beats.T)
+        for tap in np.flatnonzero(self.sources.max(axis=0) != PADDING).tolist():
+            groups.setdefault(columns[tap].tobytes(), []).append(tap)
+        ports = []
+        for taps in groups.values():
+            lanes = np.flatnonzero(np.bincount(self.sources[:, taps].ravel() + 1)[1:])
+            handovers = self._handovers(columns[taps[0]])
+            buffered = self.wire_delay is None and not handovers
+            ports.append(Port(columns[taps[0]], lanes, taps, handovers, buffered))
+        return ports
+
+    def _handovers(self, beats: Ints) -> tuple[int, ...]:
+        """The steps at which a port's only beat moves on, so that the next sample's may come."""
+        if self.wire_delay is not None or (beats != beats[0]).any():
+            return ()
+        arrives = int(self.feed.latest[beats[0]]) - self.start
+        overwritten = int(self.feed.earliest[beats[0]]) + self.interval - self.start
+        if overwritten >= HANDOVER:
+            return (HANDOVER,)
+        relay = max(arrives + 1, 0)
+        return (relay, HANDOVER) if HANDOVER - self.interval <= relay <= overwritten else ()
+
+    @cached_property
+    def depth(self) -> int:
+        """Beats that the RAMs hold, so that none is overwritten at or before its last read."""
+        early = self.feed.earliest
+        reads = self.start + ADDRESS_LEAD + self.folding.word_uses[1]
+        later = (reads - early[0]) // self.interval
+        written = later * len(early) + np.searchsorted(
+            early, reads - later * self.interval, "right"
+        )
+        return max(1 << levels(int((written - self._beats.min(axis=1)).max())), 2)
+
+    @cached_property
+    def multiplexers(self) -> dict[int, tuple[Ints, Ints]]:
+        """For each tap that reads several lanes: those lanes, and which of them each word takes."""
+        varying = np.flatnonzero((self.sources != self.sources[0]).any(axis=0)).tolist()
+        return {tap: np.unique(self.sources[:, tap], return_inverse=True) for tap in varying}
+
+    @cached_property
+    def table(self) -> Table:
+        """Each RAM's address offset, then each multiplexer's select."""
+        offsets = [port.beats % self.depth for port in self.ports if port.buffered]
+        return Table(offsets + [selects for _, selects in self.multiplexers.values()])
+
+    @cached_property
+    def parts(self) -> Parts:
+        bits, muxes = self.feed.bits, len(self.multiplexers)
+        inputs = sum(len(lanes) for lanes, _ in self.multiplexers.values())
+        plain = self.folding.tap_lanes - muxes
+        logic = Logic(cells=muxes, luts=0.6 * inputs - muxes, registers=plain) * bits
+        rams: Counter[RamShape] = Counter()
+        for port in self.ports:
+            width = bits * len(port.lanes)
+            if port.buffered:
+                rams[RamShape(self.depth, width)] += 1
+                logic += Logic(cells=levels(self.depth), adders=1)
+            else:
+                stages = 1 + len(port.handovers) if self.wire_delay is None else self.wire_delay
+                logic += Logic(registers=width * stages)
+        if rams:
+            logic += Logic(cells=2 * levels(self.depth), registers=4, adders=1)
+        if self.gather > 1:
+            counting = levels(len(self.source.values)) + self.gather
+            logic += Logic(counting, counting, registers=bits * self.feed.values.shape[1])
+        if table := self.table.shape:
+            rams[table] += 1
+            logic += Logic(registers=3 * table.width * bool(muxes))
+        return Parts(logic, rams=rams)

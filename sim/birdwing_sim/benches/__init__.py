@@ -1,0 +1,1 @@
+"""What runs inside the simulator: the player, the bench and the scoreboard."""

@@ -1,0 +1,131 @@
+"""Where the simulators are: the user's own, or pinned ones that install themselves."""
+
+import logging
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from birdwing_golden.cache import cache_folder, cached, digest
+from birdwing_golden.errors import CheckError, InputError
+from birdwing_golden.progress import task
+
+VERILATOR_VERSION = "5.052"
+ICARUS_VERSION = "13_0"
+
+
+@dataclass(frozen=True)
+class Verilator:
+    """Verilator, and the C++ compiler for what it writes. ``version`` names both."""
+
+    program: Path
+    compiler: Path
+    version: str
+
+
+@dataclass(frozen=True)
+class Icarus:
+    """Icarus Verilog's compiler and its runtime."""
+
+    iverilog: Path
+    vvp: Path
+    version: str
+
+
+def find_verilator() -> Verilator:
+    """``BIRDWING_VERILATOR`` with the compiler ``CXX`` if that is set, or else the pinned one."""
+    program, compiler = _own("BIRDWING_VERILATOR"), None
+    if not program:
+        # The `verilator` beside it is a wrapper, which would need Perl on PATH.
+        program = _installed("verilator", VERILATOR_VERSION) / "verilator_bin"
+        compiler = next(program.parent.glob("*-c++"), None)
+    compiler = compiler or _own("CXX") or _program("c++", "Verilator needs a C++ compiler")
+    version = run_tool(program, "--version") + run_tool(compiler, "--version")
+    return Verilator(program, compiler, version)
+
+
+def find_icarus() -> Icarus:
+    """``BIRDWING_IVERILOG`` and the ``vvp`` beside it if that is set, or else the pinned one."""
+    iverilog = _own("BIRDWING_IVERILOG") or _installed("iverilog", ICARUS_VERSION) / "iverilog"
+    vvp = _program(str(iverilog.with_name("vvp")), "Icarus needs vvp beside iverilog")
+    return Icarus(iverilog, vvp, run_tool(vvp, "-V"))
+
+
+def run_tool(*command: str | Path, cwd: Path | None = None) -> str:
+    """Run a tool and return what it printed. A failure raises ``CheckError`` with its words."""
+    done = subprocess.run(
+        command,
+        cwd=cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        words = "\n".join(done.stdout.splitlines()[:20])
+        raise CheckError(f"{Path(command[0]).name} failed with status {done.returncode}:\n{words}")
+    return done.stdout
+
+
+def _program(name: str, why: str) -> Path:
+    if not (found := shutil.which(name)):
+        raise InputError(f"{why}, but there is no program {name}")
+    return Path(found).absolute()
+
+
+def _own(variable: str) -> Path | None:
+    name = os.environ.get(variable)
+    return _program(name, f"{variable} is set") if name else None
+
+
+def _installed(package: str, version: str) -> Path:
+    """The folder of a package's programs. It never goes on PATH: it holds a Python of its own."""
+
+    def install(folder: Path) -> None:
+        logging.getLogger(__name__).warning(
+            "First use: installing %s %s from conda-forge into %s", package, version, folder
+        )
+        command = [
+            sys.executable,
+            "-Pm",
+            "birdwing_sim.simulators.installer",
+            folder,
+            f"{package}=={version}",
+        ]
+        with (
+            tempfile.TemporaryFile("w+") as log,
+            subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=log) as child,
+        ):
+            try:
+                amounts = map(int, child.stdout or ())
+                with task(f"Installing {package}", next(amounts, None)) as advance:
+                    for amount in amounts:
+                        advance(amount)
+                child.wait()
+            finally:
+                child.kill()
+            if child.returncode:
+                log.seek(0)
+                raise InputError(
+                    f"cannot install {package} {version} from conda-forge: {log.read().strip()}\n"
+                    f"To use your own, set BIRDWING_{package.upper()} to its program."
+                )
+        _escape_in_specs(folder)
+
+    # Installed programs hold their own path, so a cache that has moved must install again.
+    place = digest(str(cache_folder()), platform.system(), platform.machine())[:8]
+    return cached(f"tools/{package}-{version}-{place}", install) / "bin"
+
+
+def _escape_in_specs(folder: Path) -> None:
+    """GCC's package puts its folder into GCC's link command, where a space would split it."""
+    path = os.fsencode(folder)
+    escaped = re.sub(rb"[\s%|\\]", rb"\\\g<0>", path)
+    for specs in folder.glob("lib/gcc/*/*/specs"):
+        specs.write_bytes(specs.read_bytes().replace(path, escaped))
