@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from birdwing.cli.board_commands import BOARDS as HELP
 
 import birdwing
 from birdwing.boards import bitstream
 from birdwing.boards.catalogue import BOARDS
+from birdwing.cli.options import BOARDS as HELP
 from birdwing_golden.errors import CheckError
 from birdwing_hw.bridge.protocol import BAUD
 from birdwing_hw.flow.synthesis import NETLIST

@@ -41,7 +41,7 @@ def test_concurrent_first_uses_fill_once_and_all_wait(empty_cache):
 def test_a_killed_fill_is_done_again_from_nothing(empty_cache):
     cache = empty_cache()
     program = (
-        "import os; from birdwing_sim.cache import cached;"
+        "import os; from birdwing_golden.cache import cached;"
         "cached('a', lambda folder: ((folder / 'half').touch(), os._exit(9)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 9
