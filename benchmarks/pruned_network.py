@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from birdwing_golden.arrays import Array, Floats, Ints
-from birdwing_golden.network.chain import Intake, Network
+from birdwing_golden.network.chain import InputQuantiser, Network
 from birdwing_golden.network.fixed_layer import Scale
 from birdwing_golden.network.fixed_point import Format
 from birdwing_golden.network.layer import Wiring
@@ -143,7 +143,7 @@ def _untrained(features: Features, classes: int, design: Design, rng: np.random.
     return Model(
         features,
         Network(tuple(layers), maximum_readout(classes), word_step=1 / 256),
-        Intake(Format(8, signed=False), bits=1, shift=8),
+        InputQuantiser(Format(8, signed=False), bits=1, shift=8),
         (*scales, Scale(3, SCORE_BITS, 1.0, 0)),
         tuple(range(classes)),
     )

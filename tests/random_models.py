@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from birdwing_golden.network.chain import Intake, Network
+from birdwing_golden.network.chain import InputQuantiser, Network
 from birdwing_golden.network.digit_map import DigitMap
 from birdwing_golden.network.fixed_layer import FixedLayer, LayerShape, Scale
 from birdwing_golden.network.fixed_point import Format
@@ -63,7 +63,7 @@ def random_model(
         last = number == len(planes) - 1
         add(max(radix, positions) if last else radix, 1 if number else subspaces * functions)
 
-    intake = Intake(Format(*word), input_bits, word[0] - input_bits)
+    intake = InputQuantiser(Format(*word), input_bits, word[0] - input_bits)
     format, step = intake.output, 2.0**intake.shift
     layers, scales = [], []
     for number, wiring in enumerate(wirings):

@@ -65,7 +65,7 @@ class CoreInfo:
         classifies = isinstance(plan.tail, ReadoutPlan)
         stores = {
             store_name: {
-                "address": plan.memory_base + (4 * first_bank << plan.row_bits),
+                "address": plan.memory_start + (4 * first_bank << plan.row_bits),
                 "banks": len(store.bank_widths),
                 "bank_stride": 4 << plan.row_bits,
                 **asdict(store),

@@ -102,7 +102,7 @@ async def bad_accesses_get_an_error_and_change_nothing(bench):
         for row in range(store["depth"])
     }
     top = 1 << bench.info.address_bits
-    holes = {address + 4 for address in mapped} | {plan.memory_base - 4, top - 4}
+    holes = {address + 4 for address in mapped} | {plan.memory_start - 4, top - 4}
     for address in sorted(holes - mapped - {top}):
         assert await bench.read(address) is None, hex(address)
         assert not await bench.write(address, 0xFFFFFFFF), hex(address)

@@ -26,5 +26,5 @@ def miswire(folder, extra="", **ports):
         lines.append(f"assign {sink} = {ports.pop(port, source)};")
     assert not ports
     wires = (f".{port}({'aclk' if port == 'aclk' else f'core_{port}'})" for _, _, port in found)
-    lines += [f"sound_core core({', '.join(wires)});", "endmodule\n"]
-    file.write_text(text.replace(f"module {name}(", "module sound_core(") + "\n".join(lines))
+    lines += [f"intact_core core({', '.join(wires)});", "endmodule\n"]
+    file.write_text(text.replace(f"module {name}(", "module intact_core(") + "\n".join(lines))

@@ -44,7 +44,7 @@ class Link:
         while not (reply := self._reply(min(monotonic() + work + wait, deadline))):
             if monotonic() >= deadline:
                 raise CheckError(
-                    f"no sound reply came from {self._port.name} in {self.timeout:g} seconds: "
+                    f"no valid reply came from {self._port.name} in {self.timeout:g} seconds: "
                     "check that this is the board's port, and that the board is programmed"
                 )
             self.room, self.retries = max(self.room // 2, _LEAST_PAYLOAD), self.retries + 1

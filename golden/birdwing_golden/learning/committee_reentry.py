@@ -47,7 +47,7 @@ class CommitteeReentry:
         words, classes = self.lesson.words, self.lesson.classes
         judged = wrong != (self.readout.decide(self.scores).classes != classes)
         while True:
-            self._reenter(wrong & ~self.lesson.hopeless)
+            self._reenter(wrong & ~self.lesson.contradicted)
             model, decisions = self._model(), self.readout.decide(self.scores)
             wrong = decisions.classes != classes
             asked = np.union1d(np.flatnonzero(judged), np.argsort(decisions.margins)[:_NEAR_TIES])
@@ -64,7 +64,7 @@ class CommitteeReentry:
             for number, own in zip(numbers, owned, strict=True)
         ]
         regions = [
-            np.union1d(np.flatnonzero(own & ~self.lesson.hopeless), base)
+            np.union1d(np.flatnonzero(own & ~self.lesson.contradicted), base)
             for own, base in zip(owned, bases, strict=True)
         ]
         trained = self._train(regions, bases, self.lesson.recipe.committee)

@@ -47,7 +47,7 @@ def evolve(model: Model, base: Base | None, x: Array, y: Array, *, seed: int = 0
             committee = CommitteeReentry(lesson)
             before = lesson.wrong(model)
             rounds = committee.rounds(before)
-        best, history = _best_of(rounds, model, before, int(lesson.hopeless.sum()))
+        best, history = _best_of(rounds, model, before, int(lesson.contradicted.sum()))
     after = before if best is model else lesson.wrong(best)
     return replace(lesson.outcome(best, pool.base(best, rng), before, after), rounds=history)
 
@@ -94,7 +94,7 @@ def _retunings(
     brief = settings.model_copy(update={"epochs": epochs, "min_steps": steps, "decay": 0.0})
     repeats = pool.repeats(rng)
     for _ in range(_RETUNINGS):
-        repeats[-len(wrong) :] += _REPEATS * (wrong & ~lesson.hopeless)
+        repeats[-len(wrong) :] += _REPEATS * (wrong & ~lesson.contradicted)
         model = retune(model, pool, repeats, brief, frozen, rng)
         wrong = lesson.wrong(model)
         yield model, wrong

@@ -23,7 +23,9 @@ from ..training.tuning import tune
 from .base import Base, Pool, compact_words
 
 _SAMPLES_AT_ONCE = 2048
-_GENTLENESS = 0.3
+_RETUNING_RATE_SHARE = 0.3
+"""A trained committee is tuned again at this share of its recipe's learning rate."""
+
 _MAX_DECAY = 0.03
 _JITTER = 0.05
 _FRESH = 0.5
@@ -81,7 +83,7 @@ class Lesson:
         return member_inputs(words, front, network.word_step, self.recipe.committee.constant)
 
     @cached_property
-    def hopeless(self) -> Array:
+    def contradicted(self) -> Array:
         """Marks each sample whose very words have another label more often, or as often."""
         firsts: dict[bytes, int] = {}
         rows = [firsts.setdefault(row.tobytes(), len(firsts)) for row in self.words]
@@ -107,7 +109,7 @@ class Lesson:
             _accuracy(before),
             _accuracy(after),
             int(after.sum()),
-            int(self.hopeless.sum()),
+            int(self.contradicted.sum()),
             remembered_before=was,
             remembered_after=now,
         )
@@ -187,8 +189,8 @@ def _by_tuning(
 ) -> Model:
     """Each new member has a subspace for every class.
 
-    The maximum rule cannot lower an old score, so an old class defends its ground against a new
-    one through a subspace of its own.
+    The old members are frozen, so a new class could outscore them on their own samples. A new
+    subspace for each old class lets tuning raise that class's score there again.
     """
     model, count = lesson.model, len(lesson.labels)
     functions = committee_of(model).functions
@@ -213,7 +215,7 @@ def retune(
     """Tune a trained committee gently, on the pool's samples taken ``repeats`` times."""
     drawn = np.repeat(np.arange(len(repeats)), repeats)
     loss = CommitteeLoss(committee_of(model), pool.classes[drawn])
-    gentle = settings.model_copy(update={"rate": settings.rate * _GENTLENESS})
+    gentle = settings.model_copy(update={"rate": settings.rate * _RETUNING_RATE_SHARE})
     return tune(model, pool.words[drawn], loss, gentle, rng, frozen=frozen)
 
 

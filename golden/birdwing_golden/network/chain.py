@@ -155,7 +155,7 @@ class Network(Chain):
 
 
 @dataclass(frozen=True)
-class Intake:
+class InputQuantiser:
     """How the core narrows each input ``word`` for layer 0, which takes ``bits`` of it."""
 
     word: Format
@@ -186,13 +186,15 @@ class Intake:
 class FixedNetwork(Chain):
     """The integer model, which the hardware must equal bit for bit."""
 
-    intake: Intake
+    intake: InputQuantiser
     layers: tuple[FixedLayer, ...]
     readout: FixedReadout | None = None
     output_map: DigitMap | None = None
 
     @classmethod
-    def of(cls, network: Network, intake: Intake, scales: Sequence[Scale]) -> "FixedNetwork":
+    def of(
+        cls, network: Network, intake: InputQuantiser, scales: Sequence[Scale]
+    ) -> "FixedNetwork":
         """Round a float network."""
         if len(scales) != len(network.layers):
             raise InputError(f"{len(network.layers)} layers cannot have {len(scales)} scales")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..errors import InputError
-from .chain import FixedNetwork, Intake, Network
+from .chain import FixedNetwork, InputQuantiser, Network
 from .fixed_layer import Scale
 
 Label: TypeAlias = bool | int | float | str
@@ -78,12 +78,13 @@ class Model:
 
     ``classes`` gives the user's label for each class index; a model that gives values has none.
     ``label`` names the label's column. ``interval`` and ``device`` are the defaults for its core.
+    ``intake`` quantises the input words for layer 0; its name is part of the file format.
     ``recipe`` records the settings that it was trained with.
     """
 
     features: Features
     network: Network
-    intake: Intake
+    intake: InputQuantiser
     scales: tuple[Scale, ...]
     classes: tuple[Label, ...] = ()
     label: str | None = None

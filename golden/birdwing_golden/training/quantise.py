@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..network.chain import Intake, Network
+from ..network.chain import InputQuantiser, Network
 from ..network.fixed_layer import FixedLayer, LayerShape, Scale
 from ..network.fixed_point import Format
 from ..network.layer import Layer
@@ -22,7 +22,7 @@ _CLIPS = 2.0 ** (np.arange(8, -33, -1) / 8)
 
 def calibrate(
     network: Network,
-    intake: Intake,
+    intake: InputQuantiser,
     words: Array,
     bits: Sequence[tuple[int, int]],
     *,
@@ -77,7 +77,7 @@ def _typical_outputs(network: Network, words: Array) -> list[Floats]:
 
 def _scales(
     network: Network,
-    intake: Intake,
+    intake: InputQuantiser,
     outputs: Sequence[Floats],
     bits: Sequence[tuple[int, int]],
     kept: Sequence[Scale],

@@ -6,7 +6,7 @@ from math import ceil, log2
 import numpy as np
 
 from ..arrays import Array, Floats
-from ..network.chain import Intake
+from ..network.chain import InputQuantiser
 from ..network.digit_map import DigitMap
 from ..network.fixed_layer import Scale
 from ..network.fixed_point import MAX_BITS, Format
@@ -28,7 +28,7 @@ class Scaling:
     """The front of a model. ``layers`` and ``scales`` hold the core's scaling layer, if any."""
 
     features: Features
-    intake: Intake
+    intake: InputQuantiser
     word_step: float
     layers: tuple[Layer, ...] = ()
     scales: tuple[Scale, ...] = ()
@@ -63,7 +63,9 @@ def fit_scaling(x: Array, settings: Input, names: tuple[str, ...] | None = None)
         offset, weights = np.zeros(plain.count), np.full(plain.count, 1 / max(-low, high))
         word_step = 1 / word.high
     features = Features(plain.shape, names, offset, weights / word_step)
-    return Scaling(features, Intake(word, settings.bits, word.bits - settings.bits), word_step)
+    return Scaling(
+        features, InputQuantiser(word, settings.bits, word.bits - settings.bits), word_step
+    )
 
 
 def _word(low: int, high: int) -> Format:
@@ -75,7 +77,7 @@ def _shift_in_core(x: Array, features: Features, word: Format, bits: int) -> Sca
     """Integers with a common unit: the core keeps the ``bits`` of each that tell most."""
     values, kept = thin(x), Format(min(bits, word.bits), word.signed)
     errors = [rounding_error(values, kept, 2.0**shift) for shift in range(word.bits + 1)]
-    intake = Intake(word, kept.bits, int(np.argmin(errors)))
+    intake = InputQuantiser(word, kept.bits, int(np.argmin(errors)))
     return Scaling(features, intake, 2.0 ** -ceil(log2(max(np.abs(values).max(), 1))))
 
 
@@ -101,7 +103,7 @@ def _standardise_in_core(x: Array, features: Features, word: Format, bits: int) 
     )
     weight_bits = max(Format.holding(-1, int(whole.max())).bits, shift + 2 - word.bits, 2)
     scale = Scale(weight_bits, output.bits, step, shift)
-    return Scaling(features, Intake(word, word.bits), 1.0, (layer,), (scale,))
+    return Scaling(features, InputQuantiser(word, word.bits), 1.0, (layer,), (scale,))
 
 
 def _centres_and_weights(x: Array) -> tuple[Floats, Floats]:

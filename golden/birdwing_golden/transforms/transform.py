@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..arrays import Array, Floats
 from ..errors import InputError
-from ..network.chain import Intake, Network
+from ..network.chain import InputQuantiser, Network
 from ..network.digit_map import DigitMap
 from ..network.fixed_layer import Scale
 from ..network.fixed_point import Format
@@ -53,9 +53,9 @@ class Precision:
             )
 
     @property
-    def intake(self) -> Intake:
+    def intake(self) -> InputQuantiser:
         word = Format(8 * Format(self.input_bits, True).bytes, not self.unsigned)
-        return Intake(word, self.input_bits)
+        return InputQuantiser(word, self.input_bits)
 
     @property
     def word_step(self) -> float:

@@ -10,14 +10,16 @@ from amaranth.lib.wiring import In, Out
 
 from .protocol import CRC_BYTES, END, ESC, ESC_END, ESC_ESC
 
-FRAMES_IN = stream.Signature(StructLayout({"data": 8, "end": 1, "sound": 1}), always_ready=True)
+FRAMES_IN = stream.Signature(
+    StructLayout({"data": 8, "end": 1, "crc_matches": 1}), always_ready=True
+)
 FRAMES_OUT = stream.Signature(StructLayout({"data": 8, "end": 1}))
 
 
 class Deframer(wiring.Component):
     """Gives each byte of a frame, its CRC included, then a beat that is the frame's ``end``.
 
-    During that beat, ``sound`` says whether the CRC was right.
+    During that beat, ``crc_matches`` says whether the CRC was right.
     """
 
     i: Any
@@ -35,7 +37,7 @@ class Deframer(wiring.Component):
                 escaped.eq(byte == ESC),
                 self.o.p.data.eq(Mux(escaped, Mux(byte == ESC_END, END, ESC), byte)),
                 self.o.p.end.eq(byte == END),
-                self.o.p.sound.eq(crc.match_detected),
+                self.o.p.crc_matches.eq(crc.match_detected),
             ]
         m.d.comb += [
             crc.data.eq(self.o.p.data),

@@ -19,7 +19,7 @@ _HEADER = StructLayout({"sequence": 16, "command": 8, "wanted": 16})
 
 
 def _patience(info: CoreInfo) -> int:
-    """The clocks for which a sound core may keep the bridge waiting."""
+    """The clocks for which a working core may keep the bridge waiting."""
     banks = sum(int(store["banks"]) for store in info.stores.values())
     return 2 * (info.latency_clocks + info.clocks_per_sample) + banks + 64
 
@@ -113,7 +113,7 @@ class Server(wiring.Component):
                     m.next = "HUNT"
                 with m.Elif(self.requests.valid & heard.end):
                     m.d.sync += received.eq(0)
-                    with m.If(heard.sound & (received >= REQUEST.size + CRC_BYTES)):
+                    with m.If(heard.crc_matches & (received >= REQUEST.size + CRC_BYTES)):
                         m.next = "DISPATCH"
                 with m.Elif(self.requests.valid):
                     m.d.comb += write.eq(1)

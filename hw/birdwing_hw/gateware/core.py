@@ -56,9 +56,9 @@ class Core(wiring.Component):
         )
 
     def elaborate(self, platform: object) -> Module:
-        m, plan, hard = Module(), self.plan, Allotment.of(self.plan)
+        m, plan, allotment = Module(), self.plan, Allotment.of(self.plan)
         control = Control(self.image)
-        stores = Stores(self.image, hard, control.ring)
+        stores = Stores(self.image, allotment, control.ring)
         allowed = Signal()
         port = inlet(
             m,
@@ -75,14 +75,14 @@ class Core(wiring.Component):
             nonlocal token
             token = token.at(part, route.start - 1, plan.interval, "token")
             steps = sequencer(part, route.folding, token.pulse)
-            return switch(part, hard, route, feed, steps), steps
+            return switch(part, allotment, route, feed, steps), steps
 
         beats, self.layers = port.beats, []
         for number, (layer, route) in enumerate(zip(plan.stages, plan.switches, strict=False)):
             name = f"layer{number}"
             part = submodule(m, name)
             taps, steps = begin(part, route, beats)
-            beats = stage(part, hard, stores, layer, taps=taps, steps=steps, name=name)
+            beats = stage(part, allotment, stores, layer, taps=taps, steps=steps, name=name)
             self.layers.append(beats)
 
         part = submodule(m, "readout")
@@ -90,9 +90,16 @@ class Core(wiring.Component):
         result: Value = Cat(taps)
         if isinstance(plan.tail, ReadoutPlan):
             live = register(part, token.payload[1:], "live")
-            lengths = self._lengths(m, hard, port.beats)
+            lengths = self._lengths(m, allotment, port.beats)
             result = readout(
-                part, hard, stores, plan.tail, taps=taps, steps=steps, live=live, length=lengths
+                part,
+                allotment,
+                stores,
+                plan.tail,
+                taps=taps,
+                steps=steps,
+                live=live,
+                length=lengths,
             )
         token = Token(token.pulse, token.payload[0], token.clock)
         token = token.at(part, plan.result_clock - 1, plan.interval, "result_token")
@@ -116,11 +123,11 @@ class Core(wiring.Component):
         )
         return m
 
-    def _lengths(self, m: Module, hard: Allotment, beats: Beats) -> Value | None:
+    def _lengths(self, m: Module, allotment: Allotment, beats: Beats) -> Value | None:
         """Each sample's length, held while the readout takes its taps."""
         plan = self.plan
         if not plan.length:
             return None
-        token = length(m, hard, plan.length, beats, plan.inlet.beats, INLET_LATENCY)
+        token = length(m, allotment, plan.length, beats, plan.inlet.beats, INLET_LATENCY)
         token = token.at(m, plan.switches[-1].start + TAP_LEAD - 1, plan.interval, "length_token")
         return hold(m, token.payload, token.pulse, "sample_length")

@@ -29,7 +29,7 @@ def inlet(
     last: Value,
     allowed: Value,
 ) -> Inlet:
-    """Matches ``Intake.__call__``, ``INLET_LATENCY`` clocks later.
+    """Matches ``InputQuantiser.__call__``, ``INLET_LATENCY`` clocks later.
 
     Only a frame's last beat waits for its turn. Every frame gives exactly ``plan.beats`` beats:
     a short one is filled up, and the rest of a long one is dropped.

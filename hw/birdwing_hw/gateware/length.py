@@ -10,11 +10,11 @@ from .sequencer import counter, starts
 
 
 def length(
-    parent: Module, hard: Allotment, plan: LengthPlan, feed: Beats, beats: int, clock: int
+    parent: Module, allotment: Allotment, plan: LengthPlan, feed: Beats, beats: int, clock: int
 ) -> Token:
     """Matches ``FixedReadout.lengths``. A sample's last beat is on ``feed`` at ``clock``."""
     m, shape = submodule(parent, "length"), plan.shape
-    squares = sum_of_squares(m, hard, plan.squares, feed.lanes, "square")
+    squares = sum_of_squares(m, allotment, plan.squares, feed.lanes, "square")
     valid = delay_pulse(m, feed.valid, plan.squares.latency, "valid")
     ends = counter(m, beats, valid, "beat").at_end
     energy = Signal(shape.energy.bits, reset_less=True)

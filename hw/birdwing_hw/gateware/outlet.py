@@ -5,7 +5,7 @@ from typing import NamedTuple
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib.fifo import SyncFIFOBuffered
 
-from ..plan.readout import OWNER_FIELD_BITS, OutletPlan, ReadoutPlan
+from ..plan.readout import OWNER_FIELD_BITS, ReadoutPlan, VectorPlan
 from ..plan.schedule import Plan
 from .pipeline import Token, cast, delay_pulse, hold, register, split, submodule
 from .sequencer import counter
@@ -49,7 +49,7 @@ def outlet(
     return Outlet(queue.r_rdy, data, last, queue.r_data[1], inside < plan.in_flight, working.any())
 
 
-def _spread(m: Module, tail: ReadoutPlan | OutletPlan, packed: Value) -> Value:
+def _spread(m: Module, tail: ReadoutPlan | VectorPlan, packed: Value) -> Value:
     """Widen each field of a queued beat to its place on the port."""
     bits = 8 * tail.value_bytes
     if isinstance(tail, ReadoutPlan):

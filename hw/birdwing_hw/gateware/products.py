@@ -12,7 +12,7 @@ from .ram import look_up
 
 def kernel(
     parent: Module,
-    hard: Allotment,
+    allotment: Allotment,
     shape: DotShape,
     taps: list[Value],
     rows: list[list[Value]],
@@ -25,9 +25,9 @@ def kernel(
         copies: list[Value] = [
             register(m, tap, f"tap{u}", copy=len(rows) > 1) for u, tap in enumerate(taps)
         ]
-        if not hard.take(shape):
+        if not allotment.take(shape):
             total, clocks = _in_logic(m, shape, copies, weights)
-        elif shape.pairs(hard.family):
+        elif shape.pairs(allotment.family):
             tap_sum = tap_sum or _tap_sum(parent, shape, taps, name)
             total, clocks = _in_pairs(m, shape, copies, weights, tap_sum)
         else:
@@ -38,14 +38,14 @@ def kernel(
 
 
 def sum_of_squares(
-    m: Module, hard: Allotment, plan: Squares, values: list[Value], name: str
+    m: Module, allotment: Allotment, plan: Squares, values: list[Value], name: str
 ) -> Value:
     """The sum, ``plan.latency`` clocks later."""
     if not plan.table:
-        return kernel(m, hard, plan.dot, values, [values], name)[0]
+        return kernel(m, allotment, plan.dot, values, [values], name)[0]
     squares = [value**2 for value in range(plan.value.low, plan.value.high + 1)]
     terms = [
-        Term(look_up(m, hard, plan.table, value, squares, f"{name}{n}"), 0, max(squares))
+        Term(look_up(m, allotment, plan.table, value, squares, f"{name}{n}"), 0, max(squares))
         for n, value in enumerate(values)
     ]
     return add_up(m, terms, f"{name}_sum").value

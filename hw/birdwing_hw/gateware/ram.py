@@ -18,7 +18,7 @@ class WritePort(NamedTuple):
 
 def ram(
     m: Module,
-    hard: Allotment,
+    allotment: Allotment,
     shape: RamShape,
     address: Value,
     *,
@@ -36,10 +36,10 @@ def ram(
             return Const(first, shape.width)
         return hold(m, write.data[: shape.width], write.enable, name, init=first)
     attrs: dict[str, Any] = {"no_rw_check": 1}
-    if hard.take(shape):
+    if allotment.take(shape):
         attrs["ram_style"] = "block"
     else:
-        attrs["ram_style"] = "distributed" if write and hard.family.lut_ram else "logic"
+        attrs["ram_style"] = "distributed" if write and allotment.family.lut_ram else "logic"
     memory: Any = Memory(shape=shape.width, depth=shape.depth, init=init or [], attrs=attrs)
     m.submodules[name] = memory
     port = memory.read_port()
@@ -52,11 +52,11 @@ def ram(
 
 
 def look_up(
-    m: Module, hard: Allotment, shape: RamShape, value: Value, entries: list[int], name: str
+    m: Module, allotment: Allotment, shape: RamShape, value: Value, entries: list[int], name: str
 ) -> Value:
     """A function of ``value``, given by its ``entries`` from the lowest value up.
 
     The address must not be a signed signal, or Verilog would index below zero with it.
     """
     address = flip_sign(value) if value.shape().signed else value
-    return ram(m, hard, shape, address, name=name, init=entries)
+    return ram(m, allotment, shape, address, name=name, init=entries)

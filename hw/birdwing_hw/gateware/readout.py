@@ -16,7 +16,7 @@ from .store import Stores
 
 def readout(
     m: Module,
-    hard: Allotment,
+    allotment: Allotment,
     stores: Stores,
     plan: ReadoutPlan,
     *,
@@ -48,14 +48,14 @@ def readout(
         score = values[0]
         if length is not None:
             last = (plan.shape.functions - 1) % lanes.radix
-            centring = _centring(m, hard, plan, length, offset[0], values[last], name)
+            centring = _centring(m, allotment, plan, length, offset[0], values[last], name)
             values[last] = Mux(ends, 0, values[last])
             values = [
                 register(m, value, f"{name}_function{n}", taps[0].shape())
                 for n, value in enumerate(values)
             ]
         if plan.shape.kind != "maximum":
-            squares = sum_of_squares(m, hard, plan.squares, values, f"{name}_square")
+            squares = sum_of_squares(m, allotment, plan.squares, values, f"{name}_square")
             restarts = delay(m, begins, length is not None, f"{name}_restarts")
             score = accumulate(m, squares, Const(0), restarts, score_shape, f"{name}_energy")
         if length is not None:
@@ -77,7 +77,7 @@ def readout(
 
 def _centring(
     m: Module,
-    hard: Allotment,
+    allotment: Allotment,
     plan: ReadoutPlan,
     length: Value,
     offset: Value,
@@ -85,11 +85,11 @@ def _centring(
     name: str,
 ) -> Value:
     """``length * (2 * along_mean - pull)``, one clock before the score is due."""
-    (pull,) = kernel(m, hard, plan.pull, [length], [[offset]], f"{name}_pull")
+    (pull,) = kernel(m, allotment, plan.pull, [length], [[offset]], f"{name}_pull")
     along_mean = delay(m, along_mean, plan.pull.latency, f"{name}_along_mean")
     difference = along_mean.shift_left(1) - pull.shift_right(plan.shape.offset.bits)
     factor = register(m, difference, f"{name}_factor", shape_of(plan.centring.weight))
     length = delay(m, length, plan.pull.latency + 1, f"{name}_length")
-    (term,) = kernel(m, hard, plan.centring, [length], [[factor]], f"{name}_centring")
+    (term,) = kernel(m, allotment, plan.centring, [length], [[factor]], f"{name}_centring")
     clocks = plan.score_latency - 2 - plan.pull.latency - plan.centring.latency
     return delay(m, term, clocks, f"{name}_centring")

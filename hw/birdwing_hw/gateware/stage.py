@@ -17,7 +17,7 @@ from .store import Stores
 
 def stage(
     m: Module,
-    hard: Allotment,
+    allotment: Allotment,
     stores: Stores,
     plan: StagePlan,
     *,
@@ -48,7 +48,7 @@ def stage(
             (channel * lanes.fanout + v) * lanes.positions + position for v in range(lanes.fanout)
         ]
         rows = [block(weights, output) for output in outputs]
-        products = kernel(m, hard, plan.dot, block(taps, number), rows, f"kernel{number}")
+        products = kernel(m, allotment, plan.dot, block(taps, number), rows, f"kernel{number}")
         sums.update(zip(outputs, products, strict=True))
 
     begins = delay(m, steps.beat_begin, summed - 1, "beat_begins")
@@ -62,7 +62,7 @@ def stage(
         if plan.shape.activation == "sigmoid":
             table = plan.shape.sigmoid_table.tolist()
             shape = RamShape(len(table), plan.shape.output.bits, writable=False)
-            value = look_up(m, hard, shape, value, table, f"sigmoid{lane}")
+            value = look_up(m, allotment, shape, value, table, f"sigmoid{lane}")
         values.append(value)
     return Beats(delay_pulse(m, steps.beat_end, plan.latency, "valid"), values)
 

@@ -32,8 +32,8 @@ class Ring(NamedTuple):
 class Stores:
     """Builds a core's stores, which start with ``image``, and threads ``ring`` through them."""
 
-    def __init__(self, image: Image, hard: Allotment, ring: Ring) -> None:
-        self._image, self._hard, self.ring = image, hard, ring
+    def __init__(self, image: Image, allotment: Allotment, ring: Ring) -> None:
+        self._image, self._allotment, self.ring = image, allotment, ring
 
     def read(self, parent: Module, name: str, address: Value) -> list[list[Value]]:
         """``[lane][field]`` of the row at ``address``, ``STORE_LATENCY`` clocks later."""
@@ -70,7 +70,9 @@ class Stores:
             label = f"bank{first + number}"
             enable = register(m, write & here & (select == number), f"{label}_write")
             port = WritePort(enable, row, data)
-            words.append(ram(m, self._hard, shape, read_row, name=label, write=port, init=init))
+            words.append(
+                ram(m, self._allotment, shape, read_row, name=label, write=port, init=init)
+            )
         word = register(m, choose(select, words), f"{name}_word")
         m.d.sync += data.eq(Mux(register(m, here & peek, f"{name}_answers"), word, ring.data))
         self.ring = Ring(bank, row, data, write, peek)

@@ -13,7 +13,7 @@ from .sequencer import Steps, counter
 
 
 def switch(
-    parent: Module, hard: Allotment, plan: SwitchPlan, feed: Beats, steps: Steps
+    parent: Module, allotment: Allotment, plan: SwitchPlan, feed: Beats, steps: Steps
 ) -> list[Value]:
     """The taps of each step, ``TAP_LEAD`` clocks after it.
 
@@ -25,7 +25,7 @@ def switch(
     if plan.gather > 1:
         feed = _gather(m, feed, len(plan.source.values), plan.gather)
     entries, buffered = (
-        _entries(m, hard, plan.table, steps.word),
+        _entries(m, allotment, plan.table, steps.word),
         sum(p.buffered for p in plan.ports),
     )
     offsets, keys = (entries[key] for key in plan.table.keys), plan.table.keys[buffered:]
@@ -65,7 +65,7 @@ def switch(
             address = register(m, base + next(offsets), f"{name}_address", base.shape())
             write = WritePort(feed.valid, written, Cat(values))
             buffer = RamShape(plan.depth, bits * len(values))
-            values = split(ram(m, hard, buffer, address, name=name, write=write), bits)
+            values = split(ram(m, allotment, buffer, address, name=name, write=write), bits)
         offered = {PADDING: zero, **dict(zip(port.lanes.tolist(), values, strict=True))}
         for tap in port.taps:
             chosen = offered[plan.sources[0, tap]]
@@ -89,10 +89,12 @@ def _gather(m: Module, feed: Beats, beats: int, count: int) -> Beats:
     return Beats(delay_pulse(m, feed.valid & full, 1, "gathered_valid"), lanes)
 
 
-def _entries(m: Module, hard: Allotment, table: Table, word: Value) -> dict[bytes, Value]:
+def _entries(m: Module, allotment: Allotment, table: Table, word: Value) -> dict[bytes, Value]:
     """Each column's entry for ``word``, ``RAM_LATENCY`` clocks later."""
     counted = delay(m, word, RAM_LATENCY, "word")
-    row = ram(m, hard, table.shape, word, name="table", init=table.rows) if table.shape else word
+    row = (
+        ram(m, allotment, table.shape, word, name="table", init=table.rows) if table.shape else word
+    )
     entries: dict[bytes, Value] = {}
     for key, column in table.columns.items():
         if key in table.fields:

@@ -76,7 +76,7 @@ class Image:
         columns = []
         for name, (first_bank, _) in self.plan.stores.items():
             bank, row = np.indices(self.banks[name].shape)
-            address = self.plan.memory_base + 4 * ((first_bank + bank << self.plan.row_bits) + row)
+            address = self.plan.memory_start + 4 * ((first_bank + bank << self.plan.row_bits) + row)
             columns.append(
                 np.stack([self.bank_owners[name], address, self.banks[name]]).reshape(3, -1)
             )

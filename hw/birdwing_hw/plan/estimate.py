@@ -65,8 +65,8 @@ class Allotment:
         family = device.family if device else ECP5
 
         def saving(part: DotShape | RamShape) -> float:
-            soft, hard = (part.logic(family, hard=hard).lut4(family) for hard in (False, True))
-            return soft - hard
+            without, within = (part.logic(family, in_blocks=b).lut4(family) for b in (False, True))
+            return without - within
 
         def share(wanted: Counter[Part], size: Callable[[Part], int], left: float) -> Counter[Part]:
             given: Counter[Part] = Counter()
@@ -113,22 +113,22 @@ def on_device(plan: Plan, device: Device | str | None) -> Plan:
 def estimate(plan: Plan, device: Device | str | None = None) -> Resources:
     """What the core takes on ``device``, else on the plan's, else on an ECP5 of any size."""
     plan = on_device(plan, device)
-    hard, logic = Allotment.of(plan), plan.parts.logic
-    family = hard.family
+    allotment, logic = Allotment.of(plan), plan.parts.logic
+    family = allotment.family
     for ram, count in plan.parts.rams.items():
-        logic += ram.logic(family, hard=True) * hard.rams[ram]
-        logic += ram.logic(family, hard=False) * (count - hard.rams[ram])
+        logic += ram.logic(family, in_blocks=True) * allotment.rams[ram]
+        logic += ram.logic(family, in_blocks=False) * (count - allotment.rams[ram])
     multipliers = 0.0
     for dot, count in plan.parts.dots.items():
         shares = [n for stage in plan.stages if stage.dot == dot for n in stage.folding.busy_shares]
         shares += [1.0] * (count - len(shares))
-        in_blocks = sum(shares[: hard.dots[dot]])
-        logic += dot.logic(family, hard=True) * in_blocks
-        logic += dot.logic(family, hard=False) * (sum(shares) - in_blocks)
+        in_blocks = sum(shares[: allotment.dots[dot]])
+        logic += dot.logic(family, in_blocks=True) * in_blocks
+        logic += dot.logic(family, in_blocks=False) * (sum(shares) - in_blocks)
         multipliers += in_blocks * dot.multipliers(family)
     return Resources(
         round(logic.lut4(family)),
         round(logic.flip_flops),
         round(multipliers),
-        sum(count * ram.blocks(family) for ram, count in hard.rams.items()),
+        sum(count * ram.blocks(family) for ram, count in allotment.rams.items()),
     )

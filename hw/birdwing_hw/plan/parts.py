@@ -107,10 +107,10 @@ class DotShape:
             )
         return count
 
-    def logic(self, family: Family, *, hard: bool) -> Logic:
+    def logic(self, family: Family, *, in_blocks: bool) -> Logic:
         bits = self.input.bits + self.weight.bits
         operands = Logic(registers=self.taps * bits)
-        if not hard:
+        if not in_blocks:
             terms, width = self.taps * self.gating_bits, bits - self.gating_bits
             shifted = Logic(registers=self.gating_bits * (levels(self.gating_bits) + 1) / 2)
             return operands + Logic.tree(terms, width) + Logic(gates=terms * width) + shifted
@@ -137,11 +137,11 @@ class RamShape:
             for depth, width in family.block_shapes
         )
 
-    def logic(self, family: Family, *, hard: bool) -> Logic:
+    def logic(self, family: Family, *, in_blocks: bool) -> Logic:
         output = Logic(registers=self.width)
         if self.depth == 1:
             return output * self.writable
-        if hard:
+        if in_blocks:
             stacked = ceil_div(self.depth, max(depth for depth, _ in family.block_shapes))
             return Logic(luts=0.6 * self.width * (stacked - 1)) + output * (family.name == "ice40")
         rows, read = ceil_div(self.depth, 16), Logic(cells=self.width)
@@ -177,9 +177,11 @@ class Parts:
         block = scarcity * (30 if family.lut_ram else 120)
         return (
             of(self.logic)
-            + sum(count * of(dot.logic(family, hard=False)) for dot, count in self.dots.items())
             + sum(
-                count * min(of(ram.logic(family, hard=False)), block * ram.blocks(family) + 8)
+                count * of(dot.logic(family, in_blocks=False)) for dot, count in self.dots.items()
+            )
+            + sum(
+                count * min(of(ram.logic(family, in_blocks=False)), block * ram.blocks(family) + 8)
                 for ram, count in self.rams.items()
             )
         )

@@ -163,7 +163,7 @@ class ReadoutPlan:
 
 
 @dataclass(frozen=True)
-class OutletPlan:
+class VectorPlan:
     """Sends the last layer's vector: its one loop is the values (as the radix)."""
 
     value: Format

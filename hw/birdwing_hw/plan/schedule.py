@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from birdwing_golden.network.chain import Intake
+from birdwing_golden.network.chain import InputQuantiser
 from birdwing_golden.network.digit_map import PADDING
 
 from ..devices import Device
 from .folding import fold
 from .parts import Logic, Parts, RamShape, ceil_div, levels
-from .readout import LengthPlan, OutletPlan, ReadoutPlan
+from .readout import LengthPlan, ReadoutPlan, VectorPlan
 from .stage import StagePlan
 from .store import STATION_BANKS, StorePlan
 from .switch import FIRST_START, Feed, SwitchPlan
@@ -25,7 +25,7 @@ QUEUE_LATENCY = 3
 class InletPlan:
     """The input port, which takes ``lanes`` features in each beat."""
 
-    intake: Intake
+    intake: InputQuantiser
     features: int
     lanes: int
 
@@ -65,7 +65,7 @@ class Plan:
     interval: int
     inlet: InletPlan
     stages: tuple[StagePlan, ...]
-    tail: ReadoutPlan | OutletPlan
+    tail: ReadoutPlan | VectorPlan
     device: Device | None = None
 
     @property
@@ -141,13 +141,13 @@ class Plan:
         return max(levels(store.depth) for _, store in self.stores.values())
 
     @property
-    def memory_base(self) -> int:
+    def memory_start(self) -> int:
         """The byte address of row 0 of bank 0. The registers lie below it."""
         return 4 << self.bank_bits + self.row_bits
 
     @property
     def address_bits(self) -> int:
-        return self.memory_base.bit_length()
+        return self.memory_start.bit_length()
 
     @cached_property
     def parts(self) -> Parts:

@@ -19,7 +19,7 @@ from ..devices import ECP5, Device, Family, find_device
 from .estimate import estimate
 from .folding import Folding, Loops
 from .parts import ceil_div
-from .readout import OutletPlan, ReadoutPlan
+from .readout import ReadoutPlan, VectorPlan
 from .schedule import InletPlan, Plan
 from .stage import StagePlan
 from .switch import Feed, SwitchPlan
@@ -35,7 +35,7 @@ _CANDIDATES = 20
 _SWITCH_WORK = 2_000_000
 """Values that the search may route through trial switches, for each layer."""
 
-Piece: TypeAlias = StagePlan | ReadoutPlan | OutletPlan
+Piece: TypeAlias = StagePlan | ReadoutPlan | VectorPlan
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class CoreOptions:
             raise InputError("spare classes need at least one spare member")
 
 
-class _Blank(NamedTuple):
+class _Unfolded(NamedTuple):
     """A stage or the tail before it is folded."""
 
     wiring: Wiring
@@ -88,7 +88,7 @@ def plan_core(model: Model, options: CoreOptions | None = None) -> Plan:
     """Fold ``model`` to the interval. An interval past the one-lane core's gives that core."""
     options = options or CoreOptions()
     capacity = _capacity(model, options)
-    blanks = _blanks(model, capacity)
+    blanks = _unfolded_stages(model, capacity)
     device = find_device(name) if (name := options.device or model.device) else None
     macs = sum(blank.wiring.macs for blank in blanks[:-1])
     interval = options.interval or model.interval or ceil_div(macs, DEFAULT_MAC_LANES)
@@ -112,7 +112,7 @@ def plan_core(model: Model, options: CoreOptions | None = None) -> Plan:
 
 
 def _search(
-    blanks: list[_Blank], inlets: list[InletPlan], interval: int, family: Family, scarcity: float
+    blanks: list[_Unfolded], inlets: list[InletPlan], interval: int, family: Family, scarcity: float
 ) -> _Path:
     """Stage by stage, keep the cheapest way to each folding. Pricing a switch is the slow part,
     so pairs of foldings are tried in the order of their price without it."""
@@ -161,7 +161,7 @@ def assemble(
     device: Device | None = None,
 ) -> Plan:
     """The plan with the given lanes for each stage and, last, for the tail."""
-    blanks = _blanks(model, capacity)
+    blanks = _unfolded_stages(model, capacity)
     if len(lanes) != len(blanks):
         raise InputError(f"{len(lanes)} foldings do not fit {len(blanks) - 1} layers and a tail")
     *stages, tail = (blank.folded(counts) for blank, counts in zip(blanks, lanes, strict=True))
@@ -184,25 +184,25 @@ def _capacity(model: Model, options: CoreOptions) -> int:
     return capacity
 
 
-def _blanks(model: Model, capacity: int) -> list[_Blank]:
+def _unfolded_stages(model: Model, capacity: int) -> list[_Unfolded]:
     fixed = model.fixed
     wirings, output_map, first_growing = fixed.wirings, fixed.output_map, len(fixed.layers)
     if fixed.readout and capacity > fixed.readout.readout.subspaces:
         first_growing = first_plane(wirings)
         wirings = with_outputs(wirings, capacity * fixed.readout.shape.functions)
 
-    def stage(number: int) -> _Blank:
+    def stage(number: int) -> _Unfolded:
         shape = replace(fixed.layers[number].shape, wiring=wirings[number])
-        return _Blank(shape.wiring, lambda fold: StagePlan(shape, fold, number >= first_growing))
+        return _Unfolded(shape.wiring, lambda fold: StagePlan(shape, fold, number >= first_growing))
 
     output_map = output_map or DigitMap.resize(wirings[-1].outputs, wirings[-1].outputs)
     if readout := fixed.readout:
         wiring = Wiring(output_map, capacity, 1, 1, readout.shape.functions)
         grows = first_growing < len(wirings)
-        tail = _Blank(wiring, lambda fold: ReadoutPlan(readout.shape, fold, grows))
+        tail = _Unfolded(wiring, lambda fold: ReadoutPlan(readout.shape, fold, grows))
     else:
         wiring = Wiring(output_map, 1, 1, 1, output_map.outputs)
-        tail = _Blank(wiring, lambda fold: OutletPlan(fixed.layers[-1].shape.output, fold))
+        tail = _Unfolded(wiring, lambda fold: VectorPlan(fixed.layers[-1].shape.output, fold))
     return [*map(stage, range(len(wirings))), tail]
 
 

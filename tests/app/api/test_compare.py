@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix
 
 import birdwing
 from birdwing.api.report import exhibits
-from birdwing_golden.network.chain import Intake, Network
+from birdwing_golden.network.chain import InputQuantiser, Network
 from birdwing_golden.network.fixed_layer import Scale
 from birdwing_golden.network.fixed_point import Format
 from birdwing_golden.network.layer import Layer, Wiring
@@ -43,7 +43,7 @@ def test_with_no_labels_the_loss_is_in_agreement(digits_model):
 @pytest.mark.parametrize(("activation", "clipped"), [("linear", 2 / 4), ("relu", 1 / 4)])
 def test_error_and_saturation_of_a_known_layer(activation, clipped):
     layer = Layer(Wiring.dense(1, 1), np.ones((1, 1, 1)), activation=activation)
-    intake = Intake(Format(8, True), 8)
+    intake = InputQuantiser(Format(8, True), 8)
     model = Model(Features((1,)), Network((layer,)), intake, (Scale(4, 4, 1.0, 0),))
     x = np.array([[3], [-3], [200], [-20]])
     result = birdwing.compare(model, x, bits=[])

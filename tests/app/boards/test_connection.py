@@ -160,7 +160,7 @@ def test_a_load_cut_short_leaves_no_model_answering(core, board):
 
     with connect(core, board.port, timeout=PATIENT) as connection:
         board.to_board = cut
-        with pytest.raises(CheckError, match="no sound reply"):
+        with pytest.raises(CheckError, match="no valid reply"):
             connection.load(other)
     board.to_board = bytes
     with connect(core, board.port, timeout=PATIENT) as connection:
@@ -219,7 +219,7 @@ def test_a_port_that_is_missing_taken_or_silent(core, board, connection, tmp_pat
         with pytest.raises(InputError, match="cannot open"), connect(core, port, timeout=0.1):
             pass
     near, far = os.openpty()
-    with pytest.raises(CheckError, match="no sound reply"):
+    with pytest.raises(CheckError, match="no valid reply"):
         with connect(core, os.ttyname(far), timeout=0.3):
             pass
     os.close(near)

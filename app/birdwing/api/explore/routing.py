@@ -14,7 +14,7 @@ from ..generate import generate
 from .design import Design, Request
 from .sizing import LIKELY_MHZ, placed
 
-_HOPE = 1.5
+_CLOCK_MARGIN = 1.5
 """A design is worth a route if it would do at this many times the likely clock."""
 
 _log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def route_best(
             (
                 one
                 for one in designs
-                if not one.fmax_mhz and request.allows(one, _HOPE * likely_mhz)
+                if not one.fmax_mhz and request.allows(one, _CLOCK_MARGIN * likely_mhz)
             ),
             key=lambda one: (request.allows(one, likely_mhz), request.merit(one, likely_mhz)),
             default=None,
