@@ -11,13 +11,15 @@ class Family:
     """What the planner must know of a family's fabric.
 
     ``block_shapes`` lists a block RAM's (depth, width) forms. ``multiplier_bits`` is the width
-    of each operand. Without ``lut_ram``, a small RAM is made of flip-flops.
+    of each operand. Without ``lut_ram``, a small RAM is made of flip-flops. Block RAMs read
+    as zeros for up to ``ram_wake_clocks`` after configuration.
     """
 
     name: Literal["ecp5", "ice40"]
     multiplier_bits: int
     block_shapes: tuple[tuple[int, int], ...]
     lut_ram: bool
+    ram_wake_clocks: int = 0
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Device:
 ECP5 = Family(
     "ecp5", 18, ((512, 36), (1024, 18), (2048, 9), (4096, 4), (8192, 2), (16384, 1)), lut_ram=True
 )
-ICE40 = Family("ice40", 16, ((256, 16), (512, 8), (1024, 4), (2048, 2)), lut_ram=False)
+ICE40 = Family(
+    "ice40", 16, ((256, 16), (512, 8), (1024, 4), (2048, 2)), lut_ram=False, ram_wake_clocks=512
+)
 
 DEVICES = {
     device.name: device
