@@ -138,11 +138,17 @@ class Recipe(Section):
     ``table_input`` takes the place of ``input`` where samples are rows rather than images.
     A committee keeps a base of ``remember`` samples, so that it can learn later.
     The method ``auto`` chooses a committee's keys from the data, except those that are set.
+    A ``frozen`` model is trained for constant weights in at most ``max_lut`` LUT4, and its core
+    may take ``latency`` clocks. With ``accept``, a guard passes that share of familiar samples.
     """
 
     method: Literal["committee", "perceptron", "auto"] = "committee"
     interval: int | None = Field(default=None, ge=1)
     device: str | None = None
+    frozen: bool = False
+    latency: int | None = Field(default=None, ge=1)
+    max_lut: int | None = Field(default=None, ge=1)
+    accept: float | None = Field(default=None, gt=0, le=1)
     remember: int = Field(5000, ge=0)
     input: Input = Input()
     table_input: Input | None = None
