@@ -50,6 +50,8 @@ def train(
         recipe=recipe.model_dump(mode="json", exclude_none=True),
         interval=recipe.interval,
         device=recipe.device,
+        frozen=recipe.frozen,
+        latency=recipe.latency,
     )
 
 

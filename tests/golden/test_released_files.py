@@ -17,7 +17,17 @@ ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 
 def entries(path):
     with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
+        found = {name: archive.read(name) for name in archive.namelist()}
+    return found | {"header.json": json.loads(found["header.json"])["content"]}
+
+
+def holds(new, old):
+    """Whether ``new`` has all of ``old``, and beyond that only more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
 
 
 @pytest.mark.parametrize("name", ANSWERS)
@@ -29,7 +39,7 @@ def test_a_released_model_answers_as_it_did_and_loses_nothing(name, tmp_path):
     if model.classes:
         assert model.fixed.decide(model.words(x)).scores.tolist() == answers["scores"]
     save_model(model, tmp_path / "again.bw")
-    assert entries(tmp_path / "again.bw") == entries(FOLDER / f"{name}.bw")
+    assert holds(entries(tmp_path / "again.bw"), entries(FOLDER / f"{name}.bw"))
 
 
 def test_a_released_model_learns_from_its_base():

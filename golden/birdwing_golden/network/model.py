@@ -11,6 +11,7 @@ from ..arrays import Array, Floats, Ints
 from ..errors import InputError
 from .chain import FixedNetwork, InputQuantiser, Network
 from .fixed_layer import Scale
+from .schema import Schema
 
 Label: TypeAlias = bool | int | float | str
 
@@ -77,7 +78,8 @@ class Model:
     """Everything that a model file holds.
 
     ``classes`` gives the user's label for each class index; a model that gives values has none.
-    ``label`` names the label's column. ``interval`` and ``device`` are the defaults for its core.
+    ``label`` names the label's column, and ``schema`` describes the training data, if known.
+    ``interval``, ``device``, ``frozen`` and ``latency`` are the defaults for its core.
     ``intake`` quantises the input words for layer 0; its name is part of the file format.
     ``recipe`` records the settings that it was trained with.
     """
@@ -92,6 +94,9 @@ class Model:
     recipe: dict[str, Any] = field(default_factory=dict)
     interval: int | None = None
     device: str | None = None
+    frozen: bool = False
+    latency: int | None = None
+    schema: Schema | None = None
 
     def __post_init__(self) -> None:
         if self.features.count != self.network.inputs:

@@ -35,7 +35,7 @@ class FileKind:
     version: int
 
 
-MODEL_FILE = FileKind("Birdwing model", 1)
+MODEL_FILE = FileKind("Birdwing model", 2)
 
 
 def save_model(model: Model, path: Path) -> None:
