@@ -220,7 +220,7 @@ def test_a_stale_or_damaged_base_is_refused(tuned, tmp_path):
     base_path(path).write_bytes(base_path(path).read_bytes()[:-100])
     with pytest.raises(InputError, match="cut short"):
         load_base(tuned[0], path)
-    save_model(tuned[0], base_path(path))
+    base_path(path).write_bytes(path.read_bytes())
     with pytest.raises(InputError, match="not a Birdwing base"):
         load_base(tuned[0], path)
 
