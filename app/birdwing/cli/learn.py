@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import birdwing
+from birdwing_golden.atomic import check_file
 
 from . import options as o
 from .output import show
@@ -29,7 +30,7 @@ def learn(
     json: o.JsonOption = False,
 ) -> None:
     """Add members and classes from new data."""
-    o.check_output(output, data)
+    check_file(output, "model")
     loaded = birdwing.load_model(model)
     base = birdwing.load_base(loaded, model)
     samples = o.read(data, split, label=label, ignore=ignore, model=loaded)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 import birdwing
+from birdwing_golden.atomic import check_file
 
 from . import options as o
 from .output import show
@@ -30,7 +31,7 @@ def train(
     from ..api.predict import scored
     from ..api.train import as_recipe
 
-    o.check_output(output, data, recipe)
+    check_file(output, "model")
     settings = as_recipe(
         as_recipe(recipe).model_dump(exclude_unset=True) | o.given(remember=remember)
     )

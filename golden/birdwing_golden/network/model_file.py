@@ -3,12 +3,13 @@
 Nothing in it is code, and reading it takes no more memory than ``MAX_BYTES`` allows.
 """
 
+import io
 import json
 import zipfile
 import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -49,7 +50,13 @@ def load_model(path: Path) -> Model:
 
 
 def write_archive(content: object, kind: FileKind, path: Path) -> None:
-    """Write a tree of dataclasses, arrays and plain values."""
+    """Write ``archive_bytes`` atomically."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(archive_bytes(content, kind))
+
+
+def archive_bytes(content: object, kind: FileKind) -> bytes:
+    """The file for a tree of dataclasses, arrays and plain values. Its ``kind`` comes first."""
     arrays: list[Array] = []
 
     def encode(node: Any) -> dict[str, Any]:
@@ -61,14 +68,16 @@ def write_archive(content: object, kind: FileKind, path: Path) -> None:
     header = {"kind": kind.name, "version": kind.version, "content": content}
     text = json.dumps(header, default=encode, allow_nan=False)
     if len(text) > MAX_HEADER_BYTES or len(text) + sum(a.nbytes for a in arrays) > MAX_BYTES:
-        raise InputError(f"cannot write {path}: it would be over the size limit of a {kind.name}")
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        raise InputError(f"the file would be over the size limit of a {kind.name}")
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), text)
         for number, array in enumerate(arrays):
             archive.writestr(zipfile.ZipInfo(f"{number}.bin"), array.tobytes())
+    return file.getvalue()
 
 
-def read_archive(type: type[T], kind: FileKind, path: Path) -> T:
+def read_archive(type: type[T], kind: FileKind, path: Path | BinaryIO) -> T:
     """Read what ``write_archive`` wrote, checking every field against ``type``."""
     try:
         with zipfile.ZipFile(path) as archive:

@@ -100,7 +100,7 @@ def test_an_import(run, tmp_path):
     [
         ("train absent.csv -o digits.bw", "absent.csv: No such file"),
         ("train table.csv -o digits.bw", "row 2, column 1 ([/kind])"),
-        ("train table.csv -o table.csv", "this command reads it"),
+        ("train table.csv -o table.csv", "cannot write table.csv"),
         ("train digits -o .", "it is a folder"),
         ("train digits -o digits.bw/inside", "not a folder"),
         ("train digits -o digits.bw --recipe [/x]", "recipe [/x]"),
@@ -113,7 +113,7 @@ def test_an_import(run, tmp_path):
         ("compare digits.bw digits --bits 3,four", "whole numbers"),
         ("compare digits.bw digits --bits 1", "2 to 32 bits"),
         ("compare digits.bw digits --max-loss 5", "fraction"),
-        ("compare digits.bw digits --html digits.bw", "this command reads it"),
+        ("compare digits.bw digits --html digits.bw", "cannot write digits.bw"),
         ("transform hadamard:6 -o digits.bw", "power of two"),
         ("transform fft:8 -o digits.bw --add-to digits.bw", "--add-to takes"),
         ("import cut.bw digits -o digits.bw", "cut.bw"),
