@@ -16,7 +16,8 @@ import numpy as np
 from birdwing_hw.flow.build import synthesise_core
 from birdwing_hw.generate import generate
 from birdwing_hw.plan.estimate import estimate
-from birdwing_hw.plan.search import CoreOptions, plan_core
+from birdwing_hw.plan.options import CoreOptions
+from birdwing_hw.plan.search import plan_core
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from random_models import random_model

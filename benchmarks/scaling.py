@@ -14,7 +14,7 @@ from pathlib import Path
 from time import time_ns
 
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.search import CoreOptions
+from birdwing_hw.plan.options import CoreOptions
 from birdwing_sim.simulate import simulate
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))

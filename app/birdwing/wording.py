@@ -25,6 +25,8 @@ _NAMES = {
     "latency_clocks": "latency",
     "beats_per_sample": "beats a sample",
     "input_bytes_per_beat": "input bytes a beat",
+    "output_bytes_per_beat": "result bytes a beat",
+    "output_beats": "beats a result",
     "input_bytes_per_clock": "input bandwidth at full rate",
     "fmax_mhz": "routed clock",
     "samples_per_second": "samples a second",

@@ -1,108 +1,29 @@
 """A core's folder: its Verilog, a copy of its model, and ``core.json``."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
 from birdwing_golden.errors import InputError
-from birdwing_golden.network.model import Label, Model
+from birdwing_golden.network.model import Model
 from birdwing_golden.network.model_file import load_model
 
 from .devices import find_device
+from .info import CoreInfo, stream_keys
 from .interface.image import Image, shape_id
-from .interface.registers import Register
 from .names import check_name
-from .plan.readout import ReadoutPlan
+from .plan.folded import FoldedPlan
+from .plan.ports import InletPlan
 from .plan.schedule import Plan
-from .plan.search import CoreOptions, assemble
+from .plan.search import assemble
 
 INFO_FILE = "core.json"
 MODEL_FILE = "model.bw"
 
 CoreLike: TypeAlias = "CoreFolder | Path | str"
-
-
-@dataclass(frozen=True)
-class CoreInfo:
-    """The content of ``core.json``. The manual's page on integration explains each key."""
-
-    name: str
-    verilog: list[str]
-    classes: list[Label]
-    features: int
-    feature_names: list[str] | None
-    feature_bytes: int
-    feature_signed: bool
-    feature_offset: list[float] | None
-    feature_gain: list[float] | None
-    input_bytes_per_beat: int
-    beats_per_sample: int
-    clocks_per_sample: int
-    latency_clocks: int
-    output_bytes_per_beat: int
-    output_beats: int
-    score_bytes: int | None
-    outputs: int | None
-    output_value_bytes: int | None
-    output_step: float | None
-    address_bits: int
-    registers: dict[str, int]
-    stores: dict[str, dict[str, Any]]
-    shape_id: int
-    model_id: int
-    live: int
-    capacity: int
-    lanes: list[tuple[int, int, int, int]]
-    device: str | None
-    options: CoreOptions
-
-    @classmethod
-    def of(cls, name: str, model: Model, image: Image, options: CoreOptions) -> "CoreInfo":
-        plan, features = image.plan, model.features
-        classifies = isinstance(plan.tail, ReadoutPlan)
-        stores = {
-            store_name: {
-                "address": plan.memory_start + (4 * first_bank << plan.row_bits),
-                "banks": len(store.bank_widths),
-                "bank_stride": 4 << plan.row_bits,
-                **asdict(store),
-            }
-            for store_name, (first_bank, store) in plan.stores.items()
-        }
-        return cls(
-            name=name,
-            verilog=[f"{name}.v"],
-            classes=list(model.classes),
-            features=features.count,
-            feature_names=None if features.names is None else list(features.names),
-            feature_bytes=model.intake.word.bytes,
-            feature_signed=model.intake.word.signed,
-            feature_offset=None if features.offset is None else features.offset.tolist(),
-            feature_gain=None if features.gain is None else features.gain.tolist(),
-            input_bytes_per_beat=plan.inlet.beat_bytes,
-            beats_per_sample=plan.inlet.beats,
-            clocks_per_sample=plan.interval,
-            latency_clocks=plan.latency,
-            output_bytes_per_beat=plan.tail.beat_bytes,
-            output_beats=plan.tail.beats,
-            score_bytes=plan.tail.value_bytes if classifies else None,
-            outputs=None if classifies else model.network.outputs,
-            output_value_bytes=None if classifies else plan.tail.value_bytes,
-            output_step=None if classifies else model.fixed.layers[-1].step,
-            address_bits=plan.address_bits,
-            registers={register.name: register.value for register in Register},
-            stores=stores,
-            shape_id=shape_id(plan),
-            model_id=image.model_id(),
-            live=image.live,
-            capacity=plan.tail.capacity,
-            lanes=[piece.folding.lanes for piece in (*plan.stages, plan.tail)],
-            device=plan.device.name if plan.device else None,
-            options=options,
-        )
 
 
 @dataclass(frozen=True)
@@ -136,24 +57,47 @@ class CoreFolder:
 
     @cached_property
     def model(self) -> Model:
-        return load_model(self.path / MODEL_FILE)
+        """The model that the core starts with, once it is known to agree with ``core.json``."""
+        info, model = self.info, load_model(self.path / MODEL_FILE)
+        widths = max(info.input_bytes_per_beat, 1), max(info.output_bytes_per_beat, 1)
+        for key, value in stream_keys(model, info.options.packed, *widths).items():
+            if getattr(info, key) != value:
+                raise self._mismatch(f"the key {key} of {INFO_FILE} has another value")
+        return model
 
     @cached_property
     def plan(self) -> Plan:
-        info = self.info
+        """As ``core.json`` records it: the planner's search never runs again."""
+        info, model = self.info, self.model
+        inlet = InletPlan(
+            model.intake, info.features, info.input_bytes_per_beat, info.options.packed
+        )
         try:
             plan = assemble(
-                self.model,
+                model,
                 info.clocks_per_sample,
-                max(info.input_bytes_per_beat // self.model.intake.word.bytes, 1),
+                inlet,
                 info.lanes,
                 info.capacity,
+                info.output_bytes_per_beat,
                 find_device(info.device) if info.device else None,
             )
-            if shape_id(plan) != info.shape_id:
-                raise InputError("it has another shape")
         except InputError as error:
-            raise InputError(
-                f"{self.path / MODEL_FILE} does not match its core: {error}"
-            ) from error
+            raise self._mismatch(str(error)) from error
+        if shape_id(plan) != info.shape_id:
+            raise self._mismatch("it has another shape")
         return plan
+
+    def image(self, model: Model) -> Image:
+        """Lay ``model`` out for this core, or raise ``InputError`` saying why it does not fit."""
+        if self.info.frozen or not isinstance(self.plan, FoldedPlan):
+            raise InputError(
+                f"{self.path} is a frozen core, whose weights are constants: "
+                "generate a new core for another model"
+            )
+        return Image.of(self.plan, model)
+
+    def _mismatch(self, how: str) -> InputError:
+        return InputError(
+            f"{self.path / MODEL_FILE} does not match its core: {how}. Generate the core again"
+        )

@@ -6,8 +6,10 @@ from birdwing_golden.errors import InputError
 
 DEFAULT_NAME = "birdwing_core"
 
+# Those of SystemVerilog, after the ones that Icarus Verilog and Verilator add.
 _KEYWORDS = frozenset(
     """
+    bool wone wreal mailbox process semaphore std
     accept_on alias always always_comb always_ff always_latch and assert assign assume automatic
     before begin bind bins binsof bit break buf bufif0 bufif1 byte case casex casez cell chandle
     checker class clocking cmos config const constraint context continue cover covergroup

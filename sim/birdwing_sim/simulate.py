@@ -16,7 +16,8 @@ from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.readout import Decisions
 from birdwing_golden.progress import task
-from birdwing_hw.folder import CoreFolder, CoreInfo
+from birdwing_hw.folder import CoreFolder
+from birdwing_hw.info import CoreInfo
 from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.loading import extends
 
@@ -104,7 +105,7 @@ def simulate(
     """
     rig = Rig.of(folder, simulator, verilog)
     info, model, words = rig.folder.info, rig.folder.model, rig.checked(words)
-    scenario = partial(_stream, (load, Image.of(rig.folder.plan, load)) if load else None)
+    scenario = partial(_stream, (load, rig.folder.image(load)) if load else None)
     if processes is None:
         work = len(words) * model.network.macs // _MACS_FOR_A_PROCESS.get(simulator, 1)
         processes = min(max(work, 1), cpu_count())

@@ -17,7 +17,6 @@ from birdwing_hw.folder import CoreFolder
 from birdwing_hw.interface import loading
 from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.registers import Register
-from birdwing_hw.plan.readout import ReadoutPlan
 
 from .benches.bench import Bench, Rig, Trial
 from .benches.player import Fault
@@ -67,15 +66,15 @@ def soak(
     if samples < 1 or seed < 0:
         raise InputError(f"a soak cannot have {samples} samples and the seed {seed}")
     rig, rng = Rig.of(folder, simulator, None), np.random.default_rng(seed)
-    info, model, plan = rig.folder.info, rig.folder.model, rig.folder.plan
+    info, model = rig.folder.info, rig.folder.model
     if words is None:
         word, rows = model.intake.word, min(max(_RANDOM_WORDS // info.features, 16), samples)
         faintness = rng.integers(word.bits, size=(rows, 1)) * (rng.random((rows, 1)) < 0.25)
         words = rng.integers(word.low, word.high + 1, (rows, info.features)) >> faintness
-    choices = [model, shuffled(model, rng), *models]
-    if isinstance(plan.tail, ReadoutPlan) and plan.tail.grows:
+    choices = list(models) if info.frozen else [model, shuffled(model, rng), *models]
+    if info.capacity > info.live:
         choices += [first_subspaces(choice, int(rng.integers(info.live))) for choice in choices]
-    scenario = partial(_soak, [(choice, Image.of(plan, choice)) for choice in choices], samples)
+    scenario = partial(_soak, [(choice, rig.folder.image(choice)) for choice in choices], samples)
     trial = Trial(info, model, rig.checked(words), seed=seed)
     (outcome,) = rig.play(scenario, [trial], "Soaking", samples)
     if isinstance(outcome, Fault):
@@ -106,7 +105,8 @@ class _Soaker:
         self.bench, self.choices, self.burst = bench, choices, min(burst, bench.batch)
         self.rng = np.random.default_rng([bench.seed, 1])
         self.counts: Counter[str] = Counter()
-        self.loaded = choices[0]
+        self.loaded = next(iter(choices), None)
+        """A frozen core has no choices, and no bus."""
         self.loading: tuple[Model, Image] | None = None
         self.before_reset = (0, 0)
 
@@ -115,7 +115,7 @@ class _Soaker:
         await bench.player.set_traffic(self._pattern(), self._pattern())
         frames = int(rng.integers(1, self.burst + 1))
         work, span = [partial(self._stream, frames)], frames * bench.info.clocks_per_sample
-        if (draw := rng.random()) < 0.5:
+        if (draw := rng.random()) < 0.5 and self.choices:
             choice = self.choices[rng.integers(len(self.choices))]
             delay = int(rng.integers(span)) // 2 + 1
             work.append(partial(self._use_bus, delay, choice if draw < 0.45 else None))
@@ -130,7 +130,8 @@ class _Soaker:
             await self._reset()
         else:
             await play()
-            await self._check_counters()
+            if self.loaded:
+                await self._check_counters()
 
     def _pattern(self) -> tuple[float, float]:
         """The chances to stop and to start again: never, for moments, or to fill every queue."""
@@ -154,7 +155,7 @@ class _Soaker:
         await self.bench.player.wait(delay)
         if choice:
             await self._load(choice)
-        else:
+        elif self.loaded:
             await self.bench.carry_out(loading.read_back(self.loaded[1]))
             self.counts["read_backs"] += 1
 
@@ -172,6 +173,8 @@ class _Soaker:
         self.counts.update(resets=1, lost_at_reset=board.in_flight)
         self.before_reset = board.answered, board.flagged
         board.restart()
+        if not self.loaded:
+            return
         model_id, live = await bench.read(Register.MODEL_ID, Register.LIVE)
         if cut := self.loading:
             self.counts["loads_cut_short"] += 1

@@ -11,7 +11,7 @@ from birdwing_hw.flow import build as building
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
 from birdwing_hw.plan.estimate import estimate
-from birdwing_hw.plan.search import CoreOptions
+from birdwing_hw.plan.options import CoreOptions
 from random_models import random_model
 
 

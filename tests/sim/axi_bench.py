@@ -12,8 +12,8 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
+from birdwing_hw.frames import expected_results
 from birdwing_hw.interface import loading
-from birdwing_sim.packing import expected_results, pack_results, pack_samples
 from random_models import random_words
 
 
@@ -24,7 +24,7 @@ class AxiBench:
         self.dut, self.folder, self.info, self.model = dut, folder, folder.info, folder.model
         self.rng = np.random.default_rng(0)
         self.words = random_words(self.model, 64)
-        self.frames = pack_samples(self.info, self.words)
+        self.frames = self.info.pack_samples(self.words)
         self.due = []
         self.answer_with(self.model)
         wires = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
@@ -39,7 +39,7 @@ class AxiBench:
         await self.reset()
 
     def answer_with(self, model):
-        self.results = pack_results(self.info, expected_results(model, self.words))
+        self.results = self.info.result_frame.pack(expected_results(model, self.words))
 
     async def clocks(self, count):
         await ClockCycles(self.dut.aclk, count)

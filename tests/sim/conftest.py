@@ -4,7 +4,7 @@ import pytest
 
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.search import CoreOptions
+from birdwing_hw.plan.options import CoreOptions
 from birdwing_sim.benches.variants import first_subspaces
 from random_models import random_model
 

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 import birdwing
 from birdwing_golden.transforms.probes import as_samples, as_values, snr_db, white_noise
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.search import CoreOptions
+from birdwing_hw.plan.options import CoreOptions
 from birdwing_sim.simulate import simulate
 from random_models import random_words
 

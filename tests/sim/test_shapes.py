@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.search import CoreOptions
+from birdwing_hw.plan.options import CoreOptions
 from birdwing_sim.simulate import simulate
 from random_models import random_model, random_words
 

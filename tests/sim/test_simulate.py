@@ -3,7 +3,6 @@ import re
 import subprocess
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from birdwing_golden.progress import listening
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
 from birdwing_sim.benches.variants import shuffled
-from birdwing_sim.packing import pack_results, pack_samples, unpack_results
 from birdwing_sim.simulate import MismatchError, simulate
 from birdwing_sim.simulators import verilator
 from birdwing_sim.simulators.tools import find_verilator, run_tool
@@ -48,22 +46,6 @@ def test_a_core_with_no_readout_gives_vectors(vector_core):
     wanted = vector_core.model.fixed.vectors(random_words(vector_core.model, 12))
     assert wanted.min() < 0
     np.testing.assert_array_equal(on_icarus(vector_core).vectors, wanted)
-
-
-def test_the_bytes_on_the_streams(core):
-    info = replace(
-        core.info,
-        feature_bytes=3,
-        input_bytes_per_beat=6,
-        beats_per_sample=2,
-        score_bytes=3,
-        output_bytes_per_beat=10,
-    )
-    frames = pack_samples(info, np.array([[1, -2, 0x030405]]))
-    assert [beat.tobytes().hex() for beat in frames[0]] == ["010000feffff", "050403000000"]
-    results = np.array([[0x8001, 2, -3, 0x800004]])
-    assert pack_results(info, results).tobytes().hex() == "01800200fdffff040080"
-    np.testing.assert_array_equal(unpack_results(info, pack_results(info, results)), results)
 
 
 def test_an_unchanged_design_is_not_rebuilt(core, copy, monkeypatch):

@@ -12,7 +12,7 @@ from ..drivers.image_file import image_file
 
 def export_image(core: CoreLike, model: Model, path: str | Path) -> Image:
     """Write the file with which ``core``'s C driver loads ``model``, if the model fits the core."""
-    image = Image.of(CoreFolder.open(core).plan, model)
+    image = CoreFolder.open(core).image(model)
     with replacing(Path(path)) as scratch:
         scratch.write_bytes(image_file(model, image))
     return image

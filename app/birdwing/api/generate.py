@@ -1,7 +1,7 @@
 """From a model to a core: its estimate, its Amaranth component and its Verilog.
 
-The ``options``: ``interval``, ``bus_bytes``, ``spare_members``, ``spare_classes`` and ``device``.
-Amaranth is imported late, so that an estimate does not wait for it.
+The ``options`` are the fields of ``CoreOptions``. Amaranth is imported late, so that an estimate
+does not wait for it.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,9 @@ from birdwing_golden.network.model import Model
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.names import DEFAULT_NAME, check_name
 from birdwing_hw.plan import estimate as estimator
+from birdwing_hw.plan.options import CoreOptions
 from birdwing_hw.plan.schedule import Plan
-from birdwing_hw.plan.search import CoreOptions, plan_core
+from birdwing_hw.plan.search import plan_core
 
 if TYPE_CHECKING:
     from birdwing_hw.gateware.core import Core
@@ -62,6 +63,8 @@ def _figures(plan: Plan) -> dict[str, Any]:
         "input_bytes_per_beat": beat_bytes,
         "beats_per_sample": beats,
         "input_bytes_per_clock": beat_bytes * beats / plan.interval,
+        "output_bytes_per_beat": plan.outlet.frame.beat_bytes,
+        "output_beats": plan.outlet.frame.beats,
         "device": plan.device.name if plan.device else None,
         **{f"estimated_{key}": count for key, count in asdict(estimator.estimate(plan)).items()},
     }

@@ -16,10 +16,9 @@ from birdwing_golden.progress import task
 from birdwing_golden.transforms.probes import as_values
 from birdwing_hw.bridge.protocol import BAUD, Command, framing_id
 from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_hw.frames import expected_results
 from birdwing_hw.interface import loading
-from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.registers import Register
-from birdwing_sim.packing import expected_results, pack_samples, unpack_results
 
 from ..data import Source, load_data
 from ..data.labels import accuracy, rms_error
@@ -55,12 +54,12 @@ class Connection:
 
     def __init__(self, core: CoreFolder, link: Link) -> None:
         self.core, self.link, self.model = core, link, core.model
-        self._image = Image.of(core.plan, core.model)
+        self._image = None if core.info.frozen else core.image(core.model)
         self._greet()
 
     def load(self, model: Model) -> int:
         """Load ``model``, and read it back. Returns how many words it had to write."""
-        image = Image.of(self.core.plan, model)
+        image = self.core.image(model)
         self._greet()
         model_id, live = self._held()
         self._carry_out(loading.load(image, model_id, live), "Loading the model")
@@ -74,7 +73,7 @@ class Connection:
         data = load_data(data, "test", model=model)
         words = model.words(data.x)
         self._greet()
-        if self._held() != (self._image.model_id(), self._image.live):
+        if self._image and self._held() != (self._image.model_id(), self._image.live):
             raise InputError(
                 "the board holds another model, or none: load the one that should answer"
             )
@@ -95,10 +94,10 @@ class Connection:
 
     def _greet(self) -> None:
         """Reset the core, which clears whatever an interrupted job has left, and identify it."""
-        identity = loading.identify(self._image)
+        identity = self._image and loading.identify(self._image)
         found = int.from_bytes(self.link.request(Command.HELLO, wanted=4), "little")
-        if found != framing_id(self.core.info) or any(
-            self._read(identity.addresses) != identity.words
+        if found != framing_id(self.core.info) or (
+            identity and any(self._read(identity.addresses) != identity.words)
         ):
             raise InputError(
                 f"the board holds another core than {self.core.path}: build and program it again"
@@ -138,9 +137,9 @@ class Connection:
 
     def _stream(self, words: Ints) -> Ints:
         info = self.core.info
-        frames = pack_samples(info, words).tobytes()
+        frames = info.pack_samples(words).tobytes()
         frame_bytes = len(frames) // len(words)
-        result_bytes = info.output_beats * info.output_bytes_per_beat
+        result_bytes = info.result_frame.size
         sent, results = 0, bytearray()
         with task("Classifying on the board", len(words) * result_bytes) as advance:
             while len(results) < len(words) * result_bytes:
@@ -154,7 +153,7 @@ class Connection:
                 clocks = samples * info.clocks_per_sample + info.latency_clocks
                 results += self.link.request(Command.STREAM, payload, wanted, clocks)
                 advance(wanted)
-        return unpack_results(info, np.frombuffer(results, np.uint8).reshape(len(words), -1))
+        return info.result_frame.unpack(np.frombuffer(results, np.uint8).reshape(len(words), -1))
 
 
 @contextmanager

@@ -33,7 +33,6 @@ def board(
     json: o.JsonOption = False,
 ) -> None:
     """Program a board, load models into it and classify data on it."""
-    from birdwing_hw.interface.image import Image
 
     if not port and (data or load or not program):
         raise InputError("board needs --port, the board's serial port, unless it only programs")
@@ -44,7 +43,8 @@ def board(
     # Every file is checked before the board is touched.
     folder = birdwing.CoreFolder.open(core)
     model = birdwing.load_model(load) if load else folder.model
-    Image.of(folder.plan, model)
+    if load:
+        folder.image(model)
     read = o.read(data, split, label=label, ignore=ignore, model=model) if data else None
 
     summary: dict[str, Any] = o.given(programmed=program, port=port)

@@ -16,6 +16,10 @@ def generate(
     output: o.FolderOutput,
     interval: Annotated[int | None, Option(metavar="CLOCKS", help="Clocks a sample.")] = None,
     bus_bytes: Annotated[int | None, Option(metavar="N", help="Input bytes a beat.")] = None,
+    result_bytes: Annotated[int | None, Option(metavar="N", help="Result bytes a beat.")] = None,
+    packed: Annotated[
+        bool, Option("--packed", help="Send only the bits of each feature that the model reads.")
+    ] = False,
     name: Annotated[str, Option(help="The Verilog module's name.")] = DEFAULT_NAME,
     spare_members: Annotated[int, Option(metavar="N", help="Room for members to load later.")] = 0,
     spare_classes: Annotated[
@@ -30,6 +34,8 @@ def generate(
     options = o.given(
         interval=interval,
         bus_bytes=bus_bytes,
+        result_bytes=result_bytes,
+        packed=packed,
         spare_members=spare_members,
         spare_classes=spare_classes,
         device=device,

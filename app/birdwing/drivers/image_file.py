@@ -8,9 +8,12 @@ Numbers are little-endian 32-bit words, but for the IEEE doubles. Places count b
     places     of each class's label, then of each feature's name
     runs       an address, a count, and that many words for successive addresses
     texts      in UTF-8, each ended by a zero byte
+    columns    only if the model has categories or fills gaps: see ``column_table``. Its place and
+               ``COLUMNS_MARK`` follow it, so a driver that knows no columns still opens the image
     CRC-32     of everything before it
 """
 
+import struct
 import zlib
 from itertools import accumulate, pairwise
 
@@ -18,11 +21,16 @@ import numpy as np
 
 from birdwing_golden.arrays import Ints
 from birdwing_golden.network.model import Model
+from birdwing_golden.network.schema import Schema
 from birdwing_hw.interface.image import Image, shape_id
 
 from .quoting import encoded
 
 IMAGE_MAGIC = int.from_bytes(b"BWI1", "little")
+COLUMNS_MARK = int.from_bytes(b"\xffCO\0", "little")
+"""No text in UTF-8 can end in this."""
+
+_COLUMN = struct.Struct("<3Id")
 
 
 def image_file(model: Model, image: Image) -> bytes:
@@ -43,7 +51,36 @@ def image_file(model: Model, image: Image) -> bytes:
     subspaces = np.stack([runs_at + 4 * run_ends, model_ids], axis=1)
     places = runs_at + 4 * len(runs) + np.cumsum([0, *map(len, texts)])[:-1]
     body = b"".join([head, _words(subspaces), _words(places), _words(runs), *texts])
+    if names and (columns := column_table(model.schema)):
+        body += columns + _words(np.array([len(body), COLUMNS_MARK]))
     return body + zlib.crc32(body).to_bytes(4, "little")
+
+
+def column_table(schema: Schema | None) -> bytes:
+    """How a table's columns become features; empty if each is simply one feature.
+
+    Places count from the table's own start.
+
+        count      of the input columns
+        columns    for each: the place of its name, its number of categories, the place of their
+                   places, and the double that fills a gap, which is NaN if a gap is refused
+        places     of each column's categories
+        texts      as in an image
+    """
+    columns = schema.inputs if schema else ()
+    if not any(column.categories or column.fill is not None for column in columns):
+        return b""
+    categories = [category for column in columns for category in column.categories]
+    texts = [encoded(text) + b"\0" for text in (*(column.name for column in columns), *categories)]
+    places_at = 4 + _COLUMN.size * len(columns)
+    places = places_at + 4 * len(categories) + np.cumsum([0, *map(len, texts)])[:-1]
+    records = []
+    for column, name_at in zip(columns, places, strict=False):
+        fill = np.nan if column.fill is None else column.fill
+        records.append(_COLUMN.pack(name_at, len(column.categories), places_at, fill))
+        places_at += 4 * len(column.categories)
+    head = _words(np.array([len(columns)]))
+    return b"".join([head, *records, _words(places[len(columns) :]), *texts])
 
 
 def _runs(addresses: Ints, words: Ints, ends: Ints) -> tuple[Ints, Ints]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from birdwing_golden.arrays import Ints
 from birdwing_golden.network.model import Model
-from birdwing_hw.folder import CoreInfo
+from birdwing_hw.frames import expected_results
+from birdwing_hw.info import CoreInfo
 from birdwing_hw.interface.image import Image
-from birdwing_sim.packing import expected_results, pack_results, pack_samples
 
 ROW_BYTES = 32
 """Simulators limit the length of a number, so the vectors are cut into rows."""
@@ -33,15 +33,15 @@ class Vectors:
     row_bytes: int = ROW_BYTES
 
     @classmethod
-    def of(cls, info: CoreInfo, model: Model, image: Image) -> "Vectors":
-        size = info.beats_per_sample * info.input_bytes_per_beat
-        size += info.output_beats * info.output_bytes_per_beat
+    def of(cls, info: CoreInfo, model: Model, image: Image | None) -> "Vectors":
+        size = info.sample_frame.size + info.result_frame.size
         count = int(np.clip(min(_CLOCKS // info.clocks_per_sample, _BYTES // size), *_SAMPLES))
         words = _words(model, count)
-        results = pack_results(info, expected_results(model, words))
-        data = pack_samples(info, words).tobytes() + results.tobytes()
+        results = info.result_frame.pack(expected_results(model, words))
+        data = info.pack_samples(words).tobytes() + results.tobytes()
         rows = [data[at : at + ROW_BYTES][::-1].hex() for at in range(0, len(data), ROW_BYTES)]
-        memory = b"".join(image.banks[store].astype("<u4").tobytes() for store in info.stores)
+        stores = image.banks.values() if image else ()
+        memory = b"".join(banks.astype("<u4").tobytes() for banks in stores)
         return cls(count, rows, len(memory) // 4, zlib.crc32(memory))
 
     @property

@@ -14,7 +14,7 @@ import struct
 import zlib
 from enum import IntEnum
 
-from ..folder import CoreInfo
+from ..info import CoreInfo
 
 BAUD = 1_000_000
 END, ESC, ESC_END, ESC_ESC = 0xC0, 0xDB, 0xDC, 0xDD
@@ -50,10 +50,14 @@ class Outcome(IntEnum):
 
 
 def framing_id(info: CoreInfo) -> int:
-    """A checksum of this protocol's version and of how the bridge cuts the streams into beats."""
+    """A checksum of this protocol's version and of how the bridge cuts the streams into beats.
+
+    A frozen core has no registers to be known by, so its model counts too.
+    """
     frame = info.beats_per_sample, info.input_bytes_per_beat
     result = info.output_beats, info.output_bytes_per_beat
-    return zlib.crc32(b"bridge 1" + struct.pack("<4I", *frame, *result))
+    framing = b"bridge 1" + struct.pack("<4I", *frame, *result) + b"packed" * info.options.packed
+    return zlib.crc32(framing, info.model_id if info.frozen else 0)
 
 
 def framed(body: bytes) -> bytes:

@@ -8,9 +8,9 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.data import StructLayout
 from amaranth.lib.wiring import In, Out
 
-from ..folder import CoreInfo
 from ..gateware.control import axi_lite
 from ..gateware.pipeline import register
+from ..info import CoreInfo
 from .buffer import BUFFER_LATENCY, Storage, buffer
 from .framing import FRAMES_IN, FRAMES_OUT
 from .protocol import BUFFER_BYTES, CRC_BYTES, REPLY, REQUEST, Command, Outcome, framing_id
@@ -20,8 +20,7 @@ _HEADER = StructLayout({"sequence": 16, "command": 8, "wanted": 16})
 
 def _patience(info: CoreInfo) -> int:
     """The clocks for which a working core may keep the bridge waiting."""
-    banks = sum(int(store["banks"]) for store in info.stores.values())
-    return 2 * (info.latency_clocks + info.clocks_per_sample) + banks + 64
+    return 2 * (info.latency_clocks + info.clocks_per_sample) + info.banks + info.wake_clocks + 64
 
 
 class Server(wiring.Component):

@@ -7,10 +7,11 @@ from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Sig
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..folder import CoreFolder, CoreInfo
+from ..folder import CoreFolder
 from ..gateware.pipeline import choose, register, split
 from ..gateware.sequencer import counter
 from ..gateware.verilog import axi_ports
+from ..info import CoreInfo
 from .buffer import Storage
 from .framing import Deframer, Framer
 from .server import Server
@@ -47,9 +48,8 @@ class Bridge(wiring.Component):
 
         members = axi_ports(self._core.plan)
         core = {name: Signal(member.shape, name=name) for name, member in members.items()}
-        core |= {
-            f"s_axil_{name}": getattr(server.bus, name) for name in server.bus.signature.members
-        }
+        for name in server.bus.signature.members if info.address_bits else ():
+            core[f"s_axil_{name}"] = getattr(server.bus, name)
         m.d.comb += [core["aclk"].eq(ClockSignal()), core["aresetn"].eq(~server.reset)]
         m.submodules.core = Instance(
             info.name, *(("i" if members[n].flow is In else "o", n, core[n]) for n in core)

@@ -3,16 +3,20 @@
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out, Signature
 
 from ..interface.image import Image, shape_id
 from ..interface.registers import MAGIC, Register
 from ..plan.parts import levels
 from ..plan.store import STORE_LATENCY, WORD_BITS
-from .pipeline import choose, register, submodule
-from .store import Ring
+from .pipeline import choose, register
+from .store import ring_bus
 
 OKAY, SLVERR = 0b00, 0b10
+
+_READ_BACK_REGISTERS = 5
+"""Beside the ring and the RAM: a station's decoding, its choice of a bank, and its answer."""
 
 
 def axi_lite(address_bits: int) -> Signature:
@@ -40,37 +44,55 @@ def axi_lite(address_bits: int) -> Signature:
     )
 
 
-class Control:
-    """Serves one transfer at a time; reads and writes take turns.
+class Control(wiring.Component):
+    """The registers, and the head of the ring. It serves one transfer at a time; reads and writes
+    take turns.
 
     Writes to the weights are posted. Every other transfer first waits for the ring to settle, so
     it follows them. ``live`` keeps its last value above zero, for the samples admitted under it.
+    ``sent`` pulses for each result, and ``wrong`` says that it was flagged. While ``enabled`` is
+    low, no handshake is offered.
+
+    Latency: a posted write takes 7 clocks, and any other transfer one more for each station.
     """
+
+    bus: Any
+    ring_out: Any
+    ring_in: Any
+    enabled: Signal
+    idle: Signal
+    sent: Signal
+    wrong: Signal
+    running: Signal
+    live: Signal
 
     def __init__(self, image: Image) -> None:
         self._image, plan = image, image.plan
-        self._address = Signal(plan.address_bits, name="address", reset_less=True)
-        self._data = Signal(WORD_BITS, name="data", reset_less=True)
-        self._post, self._peek = Signal(name="post"), Signal(name="peek")
-        row = self._address[2 : 2 + plan.row_bits]
-        bank = self._address[2 + plan.row_bits : -1]
-        self.ring = Ring(bank, row, self._data, self._post, self._peek)
-        self.live = Signal(range(plan.tail.capacity + 1), init=image.live, reset_less=True)
-        self.running = Signal()
+        super().__init__(
+            {
+                "bus": In(axi_lite(plan.address_bits)),
+                "ring_out": Out(ring_bus(plan)),
+                "ring_in": In(ring_bus(plan)),
+                **dict.fromkeys(("enabled", "idle", "sent", "wrong"), In(1)),
+                "running": Out(1),
+                "live": Out(range(plan.tail.capacity + 1)),
+            }
+        )
 
-    def connect(
-        self, parent: Module, bus: Any, *, ring_end: Ring, idle: Value, sent: Value, wrong: Value
-    ) -> None:
-        """Build the port. ``sent`` pulses for each result, and ``wrong`` says it was flagged."""
-        m, plan = submodule(parent, "control"), self._image.plan
-        address, data = self._address, self._data
+    def elaborate(self, platform: object) -> Module:
+        m, plan, bus, ring, idle = Module(), self._image.plan, self.bus, self.ring_out, self.idle
+        address = Signal(plan.address_bits, reset_less=True)
+        data = Signal(WORD_BITS, reset_less=True)
+        subspaces = Signal.like(self.live, init=self._image.live, reset_less=True)
+        m.d.comb += [Cat(ring.row, ring.bank).eq(address[2:-1]), ring.data.eq(data)]
+        m.d.comb += self.live.eq(subspaces)
         is_open, paused = Signal(), Signal()
         loaded = Signal(init=1, reset_less=True)
         model_id = Signal(WORD_BITS, init=self._image.model_id(), reset_less=True)
         results, bad_frames = Signal(WORD_BITS), Signal(WORD_BITS)
         m.d.comb += self.running.eq(loaded & ~paused)
-        with m.If(sent):
-            m.d.sync += [results.eq(results + 1), bad_frames.eq(bad_frames + wrong)]
+        with m.If(self.sent):
+            m.d.sync += [results.eq(results + 1), bad_frames.eq(bad_frames + self.wrong)]
 
         registers: dict[Register, Value | int] = {
             Register.MAGIC: MAGIC,
@@ -84,7 +106,7 @@ class Control:
             Register.STATUS: idle,
             Register.CONTROL: Cat(is_open, paused),
             Register.MODEL_ID: model_id,
-            Register.LIVE: Mux(loaded, self.live, 0),
+            Register.LIVE: Mux(loaded, subspaces, 0),
         }
         values = [Value.cast(registers[name]) for name in sorted(Register)]
         register_value = register(m, choose(address[2:], values), "register_value")
@@ -107,22 +129,23 @@ class Control:
         may_write = control | is_open & (memory | identity | live & holds)
         may_read = readable | memory & idle & ~self.running
 
-        settling = plan.stations + STORE_LATENCY + 5
+        settling = plan.stations + STORE_LATENCY + _READ_BACK_REGISTERS
         wait, commit = Signal(range(settling + 1)), Signal()
-        m.d.sync += [self._post.eq(0), commit.eq(0)]
+        m.d.sync += [ring.write.eq(0), commit.eq(0)]
         m.d.comb += [bus.bresp.eq(Mux(refused, SLVERR, OKAY)), bus.rresp.eq(bus.bresp)]
         m.d.comb += bus.rdata.eq(data)
+        writes, reads = self.enabled & writing, self.enabled & ~writing
         with m.FSM():
             with m.State("IDLE"):
-                with m.If(bus.awvalid & bus.wvalid & ~(bus.arvalid & writing)):
+                with m.If(self.enabled & bus.awvalid & bus.wvalid & ~(bus.arvalid & writing)):
                     m.d.sync += writing.eq(1)
                     m.next = "ACCEPT"
-                with m.Elif(bus.arvalid):
+                with m.Elif(self.enabled & bus.arvalid):
                     m.d.sync += writing.eq(0)
                     m.next = "ACCEPT"
             with m.State("ACCEPT"):
-                m.d.comb += [bus.awready.eq(writing), bus.wready.eq(writing)]
-                m.d.comb += bus.arready.eq(~writing)
+                m.d.comb += [bus.awready.eq(writes), bus.wready.eq(writes)]
+                m.d.comb += bus.arready.eq(reads)
                 m.d.sync += address.eq(Mux(writing, bus.awaddr, bus.araddr))
                 m.d.sync += [data.eq(Mux(writing, bus.wdata, 0)), whole.eq(bus.wstrb.all())]
                 m.next = "DECODE"
@@ -135,8 +158,8 @@ class Control:
                 m.d.sync += [refused.eq(~allowed), wait.eq(settling)]
                 m.next = "ACT"
             with m.State("ACT"):
-                m.d.sync += self._post.eq(~refused & writing & in_memory)
-                m.d.sync += self._peek.eq(~refused & ~writing & in_memory)
+                m.d.sync += ring.write.eq(~refused & writing & in_memory)
+                m.d.sync += ring.peek.eq(~refused & ~writing & in_memory)
                 with m.If(refused | writing & in_memory):
                     m.next = "RESPOND"
                 with m.Else():
@@ -146,12 +169,12 @@ class Control:
                 with m.If(wait == 0):
                     m.next = "FINISH"
             with m.State("FINISH"):
-                m.d.sync += [self._peek.eq(0), commit.eq(writing)]
+                m.d.sync += [ring.peek.eq(0), commit.eq(writing)]
                 with m.If(~writing):
-                    m.d.sync += data.eq(Mux(in_memory, ring_end.data, register_value))
+                    m.d.sync += data.eq(Mux(in_memory, self.ring_in.data, register_value))
                 m.next = "RESPOND"
             with m.State("RESPOND"):
-                m.d.comb += [bus.bvalid.eq(writing), bus.rvalid.eq(~writing)]
+                m.d.comb += [bus.bvalid.eq(writes), bus.rvalid.eq(reads)]
                 with m.If(Mux(writing, bus.bready, bus.rready)):
                     m.next = "IDLE"
 
@@ -160,14 +183,17 @@ class Control:
         with m.If(commit & identity):
             m.d.sync += model_id.eq(data)
         with m.If(commit & live):
-            m.d.sync += [loaded.eq(nonzero), self.live.eq(Mux(nonzero, data, self.live))]
+            m.d.sync += [loaded.eq(nonzero), subspaces.eq(Mux(nonzero, data, subspaces))]
+        return m
 
     def _store_hits(self) -> dict[str, Value]:
         """For each store, whether the address lies in it."""
         hits = {}
         for name, (first, store) in self._image.plan.stores.items():
             banks = range(first, first + len(store.bank_widths))
-            hits[name] = _among(self.ring.bank, banks) & _among(self.ring.row, range(store.depth))
+            hits[name] = _among(self.ring_out.bank, banks) & _among(
+                self.ring_out.row, range(store.depth)
+            )
         return hits
 
 

@@ -2,40 +2,39 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal, Value
-from amaranth.lib import stream, wiring
-from amaranth.lib.data import StructLayout
+from amaranth import Cat, Const, Module, ResetSignal, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from birdwing_golden.network.model import Model
 
 from ..interface.image import Image
 from ..plan.estimate import Allotment
+from ..plan.folded import FoldedPlan
+from ..plan.parts import levels
 from ..plan.readout import ReadoutPlan
-from ..plan.schedule import INLET_LATENCY, Plan
-from ..plan.switch import TAP_LEAD, SwitchPlan
+from ..plan.schedule import Plan
+from .chain import Stage, drive
 from .control import Control, axi_lite
-from .inlet import inlet
-from .length import length
-from .outlet import outlet
-from .pipeline import Beats, Token, delay_pulse, hold, register, submodule
-from .readout import readout
-from .sequencer import Steps, sequencer
-from .stage import stage
-from .store import Stores
-from .switch import switch
+from .inlet import Inlet, sample_stream
+from .outlet import Outlet, result_stream
+from .pipeline import Token, delay_pulse, register
+from .readout import Readout, Vector
+from .stage import FoldedStage
 
 
 class Core(wiring.Component):
     """Matches ``model.fixed``, one sample every ``plan.interval`` clocks, in the ``sync`` domain.
 
-        i -> inlet -> switch -> stage -> ... -> switch -> readout -> outlet -> o
-                                  ^                          ^
-        bus -> control -> ring ---+--------------------------+
+        i -> inlet -> stage -> ... -> stage -> readout -> outlet -> o
+                        ^               ^         ^
+        bus -> control -+---- ring -----+---------+
 
     The payloads of ``i`` and ``o`` have AXI4-Stream's ``data``, ``last`` and, on ``o``, ``user``.
-    ``bus`` is AXI4-Lite, and may be left unconnected. After elaboration, ``layers`` holds each
-    stage's beats, for tests and waveforms.
+    ``bus`` is AXI4-Lite, and may be left unconnected; a core with constant weights has none. No
+    port offers a handshake during reset, or for ``plan.wake_clocks`` after configuration.
+
+    After elaboration, ``stages`` holds the chain by name, for tests and waveforms.
     """
 
     i: Any
@@ -43,91 +42,93 @@ class Core(wiring.Component):
     bus: Any
 
     def __init__(self, plan: Plan, model: Model) -> None:
-        self.plan, self.image = plan, Image.of(plan, model)
-        self.layers: list[Beats] = []
-        frames = StructLayout({"data": 8 * plan.inlet.beat_bytes, "last": 1})
-        results = StructLayout({"data": 8 * plan.tail.beat_bytes, "last": 1, "user": 1})
-        super().__init__(
-            {
-                "i": In(stream.Signature(frames)),
-                "o": Out(stream.Signature(results)),
-                "bus": In(axi_lite(plan.address_bits)),
-            }
-        )
+        self.plan = plan
+        self.image = Image.of(plan, model) if isinstance(plan, FoldedPlan) else None
+        self.stages: dict[str, Stage] = {}
+        ports = {"i": In(sample_stream(plan.inlet)), "o": Out(result_stream(plan.outlet))}
+        if plan.address_bits:
+            ports["bus"] = In(axi_lite(plan.address_bits))
+        super().__init__(ports)
+
+    def _chain(self) -> dict[str, Stage]:
+        if not self.image:
+            raise TypeError(f"there are no stages for a {type(self.plan).__name__}")
+        return folded_stages(self.image, Allotment.of(self.plan))
 
     def elaborate(self, platform: object) -> Module:
-        m, plan, allotment = Module(), self.plan, Allotment.of(self.plan)
-        control = Control(self.image)
-        stores = Stores(self.image, allotment, control.ring)
-        allowed = Signal()
-        port = inlet(
-            m,
-            plan.inlet,
-            plan.interval,
-            valid=self.i.valid,
-            data=self.i.p.data,
-            last=self.i.p.last,
-            allowed=allowed,
-        )
-        token = port.token._replace(payload=Cat(port.token.payload, control.live))
-
-        def begin(part: Module, route: SwitchPlan, feed: Beats) -> tuple[list[Value], Steps]:
-            nonlocal token
-            token = token.at(part, route.start - 1, plan.interval, "token")
-            steps = sequencer(part, route.folding, token.pulse)
-            return switch(part, allotment, route, feed, steps), steps
-
-        beats, self.layers = port.beats, []
-        for number, (layer, route) in enumerate(zip(plan.stages, plan.switches, strict=False)):
-            name = f"layer{number}"
-            part = submodule(m, name)
-            taps, steps = begin(part, route, beats)
-            beats = stage(part, allotment, stores, layer, taps=taps, steps=steps, name=name)
-            self.layers.append(beats)
-
-        part = submodule(m, "readout")
-        taps, steps = begin(part, plan.switches[-1], beats)
-        result: Value = Cat(taps)
-        if isinstance(plan.tail, ReadoutPlan):
-            live = register(part, token.payload[1:], "live")
-            lengths = self._lengths(m, allotment, port.beats)
-            result = readout(
-                part,
-                allotment,
-                stores,
-                plan.tail,
-                taps=taps,
-                steps=steps,
-                live=live,
-                length=lengths,
-            )
-        token = Token(token.pulse, token.payload[0], token.clock)
-        token = token.at(part, plan.result_clock - 1, plan.interval, "result_token")
-        out = outlet(
-            m, plan, admitted=port.token.pulse, token=token, result=result, ready=self.o.ready
-        )
-
+        m, plan = Module(), self.plan
+        m.submodules.inlet = inlet = Inlet(plan.inlet, plan.interval)
+        m.submodules.outlet = outlet = Outlet(plan)
+        wiring.connect(m, wiring.flipped(self.i), inlet.i)
+        wiring.connect(m, outlet.o, wiring.flipped(self.o))
+        self.stages, enabled = self._chain(), _enabled(m, plan.wake_clocks)
+        running, live = self._control(m, inlet, outlet, enabled)
         m.d.comb += [
-            allowed.eq(control.running & out.has_room),
-            self.i.ready.eq(port.ready),
-            self.o.valid.eq(out.valid),
-            self.o.payload.eq(Cat(out.data, out.last, out.wrong_length)),
+            inlet.enabled.eq(enabled),
+            inlet.allowed.eq(running & outlet.has_room),
+            outlet.enabled.eq(enabled),
+            outlet.admitted.eq(inlet.admitted),
         ]
-        control.connect(
-            m,
-            self.bus,
-            ring_end=stores.ring,
-            idle=register(m, ~(port.admits | port.token.pulse | out.working), "idle"),
-            sent=delay_pulse(m, out.valid & self.o.ready & out.last, 1, "sent"),
-            wrong=register(m, out.wrong_length, "sent_wrong"),
-        )
+
+        # A token travels beside each sample. It starts the stages, and carries what must be the
+        # same for all of the sample: its length flag, and the number of subspaces that answer.
+        token = Token(inlet.admitted, Cat(inlet.wrong_length, live), plan.inlet.token_clock)
+        beats = inlet.o
+        for name, stage in self.stages.items():
+            m.submodules[name] = stage
+            wiring.connect(m, beats, stage.i)
+            beats = stage.o
+            if stage.start_clock is not None:
+                token = token.at(m, stage.start_clock, plan.interval, f"{name}_token")
+                m.d.comb += stage.start.eq(token.pulse)
+            if isinstance(stage, Readout):
+                m.d.comb += stage.live.eq(token.payload[1:])
+                drive(m, stage.features, inlet.o.valid, inlet.o.lanes)
+        wiring.connect(m, beats, outlet.i)
+        token = token._replace(payload=token.payload[0])
+        token = token.at(m, plan.result_clock, plan.interval, "result_token")
+        m.d.comb += outlet.wrong_length.eq(token.payload)
         return m
 
-    def _lengths(self, m: Module, allotment: Allotment, beats: Beats) -> Value | None:
-        """Each sample's length, held while the readout takes its taps."""
-        plan = self.plan
-        if not plan.length:
-            return None
-        token = length(m, allotment, plan.length, beats, plan.inlet.beats, INLET_LATENCY)
-        token = token.at(m, plan.switches[-1].start + TAP_LEAD - 1, plan.interval, "length_token")
-        return hold(m, token.payload, token.pulse, "sample_length")
+    def _control(
+        self, m: Module, inlet: Inlet, outlet: Outlet, enabled: Value
+    ) -> tuple[Value, Value]:
+        """Build the bus and its ring. Gives whether samples may enter, and the live subspaces."""
+        if not self.image:
+            return Const(1), Const(0, 0)
+        m.submodules.control = control = Control(self.image)
+        wiring.connect(m, wiring.flipped(self.bus), control.bus)
+        ring = control.ring_out
+        for stage in self.stages.values():
+            for store in stage.stores:
+                wiring.connect(m, ring, store.ring_in)
+                ring = store.ring_out
+        wiring.connect(m, ring, control.ring_in)
+        busy = inlet.admitting | inlet.admitted | outlet.working
+        m.d.comb += [
+            control.enabled.eq(enabled),
+            control.idle.eq(register(m, ~busy, "idle")),
+            control.sent.eq(delay_pulse(m, self.o.valid & self.o.ready & self.o.p.last, 1, "sent")),
+            control.wrong.eq(register(m, self.o.p.user, "sent_wrong")),
+        ]
+        return control.running, control.live
+
+
+def folded_stages(image: Image, allotment: Allotment) -> dict[str, Stage]:
+    """A stage for each layer, and then the tail."""
+    plan = image.plan
+    layers = {f"layer{n}": FoldedStage(image, n, allotment) for n in range(len(plan.stages))}
+    if isinstance(plan.tail, ReadoutPlan):
+        return {**layers, "readout": Readout(image, plan.tail, allotment)}
+    return {**layers, "vector": Vector(plan, allotment)}
+
+
+def _enabled(m: Module, wake_clocks: int) -> Value:
+    """High once the RAMs are awake, but for any clock of reset and the one after it."""
+    awake: Value = Const(1)
+    if wake_clocks:
+        age = Signal(levels(wake_clocks) + 1, reset_less=True)
+        awake = age[-1]
+        m.d.sync += age.eq(age + ~awake)
+    # The register serves a reset that a ResetInserter adds, which ResetSignal does not show.
+    return delay_pulse(m, awake, 1, "enabled") & ~ResetSignal(allow_reset_less=True)

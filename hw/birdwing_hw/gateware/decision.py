@@ -5,6 +5,7 @@ from typing import NamedTuple
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from ..plan.parts import levels
+from ..plan.readout import DUEL_LATENCY, knock_out_latency, runner_up_latency
 from .pipeline import delay, delay_pulse, register, submodule
 from .sequencer import starts
 
@@ -33,9 +34,10 @@ def decide(parent: Module, entries: list[Entry], valid: Value, ends: Value) -> t
     m, depth, like = submodule(parent, "decision"), levels(len(entries)), entries[0].like
     keys: list[Value] = [register(m, Cat(entry), f"entry{n}") for n, entry in enumerate(entries)]
     rivals = []
+    knocked_out, ranked = knock_out_latency(len(entries)), runner_up_latency(len(entries))
 
     def duel(a: Value, b: Value, a_wins: Value, counts: Value, name: str) -> tuple[Value, Value]:
-        """Two clocks later: the winner, and the loser's score if it is a rival."""
+        """``DUEL_LATENCY`` clocks later: the winner, and the loser's score if it is a rival."""
         rivalry = register(m, counts & (like(a).not_class != like(b).not_class), f"{name}_rivalry")
         a, b = register(m, a, f"{name}_a"), register(m, b, f"{name}_b")
         a_wins = register(m, a_wins, f"{name}_a_wins")
@@ -49,11 +51,13 @@ def decide(parent: Module, entries: list[Entry], valid: Value, ends: Value) -> t
             name = f"duel{level}_{len(winners)}"
             winner, rival = duel(a, b, _exceeds(a, b), Const(1), name)
             winners.append(winner)
-            rivals.append(delay(m, rival, 2 * (depth - level), f"{name}_waits"))
-        keys = winners + [delay(m, key, 2, f"bye{level}") for key in keys[2 * len(winners) :]]
+            rivals.append(delay(m, rival, DUEL_LATENCY * (depth - level), f"{name}_waits"))
+        keys = winners + [
+            delay(m, key, DUEL_LATENCY, f"bye{level}") for key in keys[2 * len(winners) :]
+        ]
 
-    valid = delay_pulse(m, valid, 1 + 2 * depth, "valid")
-    begins = starts(m, delay_pulse(m, ends, 1 + 2 * depth, "ends"), valid, "begins")
+    valid = delay_pulse(m, valid, knocked_out, "valid")
+    begins = starts(m, delay_pulse(m, ends, knocked_out, "ends"), valid, "begins")
     best, leads = _running_maximum(m, keys[0], valid, begins, "best")
     rivals.append(duel(keys[0], best, leads, ~begins, "running")[1])
 
@@ -65,11 +69,11 @@ def decide(parent: Module, entries: list[Entry], valid: Value, ends: Value) -> t
             register(m, rival, f"rival{level}_{number}")
             for number, rival in enumerate(larger + rivals[2 * len(larger) :])
         ]
-    valid = delay(m, valid, depth + 2, "second_valid")
-    begins = delay(m, begins, depth + 2, "second_begins")
+    valid = delay(m, valid, ranked, "second_valid")
+    begins = delay(m, begins, ranked, "second_begins")
     second, _ = _running_maximum(m, rivals[0], valid, begins, "second")
 
-    won = delay(m, best, depth + 2, "won")
+    won = delay(m, best, ranked, "won")
     margin = register(m, like(won).score - second, "margin", second.shape())
     return like(register(m, won, "result")), margin
 

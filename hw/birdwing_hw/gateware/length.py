@@ -22,7 +22,7 @@ def length(
         m.d.sync += energy.eq(Mux(starts(m, ends, valid, "begins"), 0, energy) + squares)
     even = Cat(energy, Const(0, len(energy) % 2))
     root = _square_root(m, even.shift_right(2 * shape.length_shift))
-    done = delay_pulse(m, valid & ends, 1 + shape.length.bits, "done")
+    done = delay_pulse(m, valid & ends, plan.latency - plan.squares.latency, "done")
     return Token(done, root, clock + plan.latency)
 
 

@@ -1,64 +1,117 @@
 """The output port: a queue with room for every sample that has been admitted."""
 
-from typing import NamedTuple
+from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.data import StructLayout
 from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib.wiring import In, Out
 
-from ..plan.readout import OWNER_FIELD_BITS, ReadoutPlan, VectorPlan
+from ..plan.ports import OutletPlan
 from ..plan.schedule import Plan
-from .pipeline import Token, cast, delay_pulse, hold, register, split, submodule
-from .sequencer import counter
+from .chain import beats, common_shape
+from .pipeline import cast, choose, delay, delay_pulse, hold, split
+from .queue import RegisterQueue
+from .sequencer import counter, starts
+
+_FIFO_LATENCY = 2
+"""Of Amaranth's ``SyncFIFOBuffered``."""
 
 
-class Outlet(NamedTuple):
-    """``has_room`` lets another sample in. ``working`` says that one is still in the datapath."""
-
-    valid: Value
-    data: Value
-    last: Value
-    wrong_length: Value
-    has_room: Value
-    working: Value
+def result_stream(plan: OutletPlan) -> stream.Signature:
+    return stream.Signature(StructLayout({"data": 8 * plan.frame.beat_bytes, "last": 1, "user": 1}))
 
 
-def outlet(
-    parent: Module, plan: Plan, *, admitted: Value, token: Token, result: Value, ready: Value
-) -> Outlet:
-    """Queues the beats of ``result`` that follow ``token``; they leave ``QUEUE_LATENCY`` later."""
-    m = submodule(parent, "outlet")
-    active = Signal()
-    ends = counter(m, plan.tail.beats, active, "beat").at_end
-    m.d.sync += active.eq(token.pulse | active & ~ends)
-    wrong = hold(m, token.payload, token.pulse, "wrong_length")
+class Outlet(wiring.Component):
+    """Queues the last stage's entries, and sends them as ``Frame.pack`` lays them out.
 
-    m.submodules.queue = queue = SyncFIFOBuffered(
-        width=plan.queue.width, depth=plan.queue.depth + 1
-    )
-    m.d.comb += [
-        queue.w_data.eq(register(m, Cat(ends, wrong, Mux(wrong, 0, result)), "entry")),
-        queue.w_en.eq(delay_pulse(m, active, 1, "enters")),
-        queue.r_en.eq(ready),
-    ]
-    last = queue.r_data[0]
-    left = delay_pulse(m, queue.r_rdy & ready & last, 1, "left")
-    inside, working = (Signal(range(plan.in_flight + 3), name=n) for n in ("inside", "working"))
-    m.d.sync += inside.eq(inside + admitted - left)
-    m.d.sync += working.eq(working + admitted - (active & ends))
-    data = _spread(m, plan.tail, queue.r_data[2:])
-    return Outlet(queue.r_rdy, data, last, queue.r_data[1], inside < plan.in_flight, working.any())
+        i -> queue -> widen each value to its field -> cut into beats -> o
 
+    The datapath cannot wait, so the outlet counts the frames that are ``admitted``, and drops
+    ``has_room`` before the queue could overflow. ``wrong_length`` is read with a result's first
+    entry; such a result is all zeros, with ``user`` high. ``working`` says that a sample is still
+    in the datapath. While ``enabled`` is low, nothing is offered.
 
-def _spread(m: Module, tail: ReadoutPlan | VectorPlan, packed: Value) -> Value:
-    """Widen each field of a queued beat to its place on the port."""
-    bits = 8 * tail.value_bytes
-    if isinstance(tail, ReadoutPlan):
-        owners = 2 * tail.owner_bits
-        score, margin = split(packed[owners:], tail.shape.score.bits)
-        fields = [(owner, OWNER_FIELD_BITS) for owner in split(packed[:owners], tail.owner_bits)]
-        fields += [(cast(score, tail.shape.score), bits), (margin, bits)]
-    else:
-        fields = [(cast(value, tail.value), bits) for value in split(packed, tail.value.bits)]
-    wide = [Signal(signed(width), name=f"field{n}") for n, (_, width) in enumerate(fields)]
-    m.d.comb += [signal.eq(value) for signal, (value, _) in zip(wide, fields, strict=True)]
-    return Cat(wide)
+    Latency: ``plan.outlet.latency``. Cost: ``plan.queue_entries`` entries of RAM or registers.
+    """
+
+    i: Any
+    o: Any
+    enabled: Signal
+    admitted: Signal
+    wrong_length: Signal
+    has_room: Signal
+    working: Signal
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, lanes = plan, plan.outlet.lanes
+        super().__init__(
+            {
+                "i": In(beats(common_shape(lanes), len(lanes))),
+                "o": Out(result_stream(plan.outlet)),
+                "enabled": In(1),
+                "admitted": In(1),
+                "wrong_length": In(1),
+                "has_room": Out(1),
+                "working": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan, outlet = Module(), self._plan, self._plan.outlet
+        valid = self.i.valid
+        ends = counter(m, outlet.entries, valid, "entry").at_end
+        wrong: Value = self.wrong_length
+        if outlet.entries > 1:
+            first = starts(m, ends, valid, "first_entry")
+            wrong = Mux(first, wrong, hold(m, wrong, first, "wrong_length"))
+        values = Cat(lane[: f.bits] for lane, f in zip(self.i.lanes, outlet.lanes, strict=True))
+
+        queue: Any
+        if outlet.in_registers:
+            queue, waits = RegisterQueue(width=outlet.entry_bits, depth=plan.queue_entries), 0
+        else:
+            queue = SyncFIFOBuffered(width=plan.queue.width, depth=plan.queue.depth + 1)
+            waits = outlet.latency - _FIFO_LATENCY
+        m.submodules.queue = queue
+        m.d.comb += [
+            queue.w_data.eq(delay(m, Cat(ends, wrong, Mux(wrong, 0, values)), waits, "entry")),
+            queue.w_en.eq(delay_pulse(m, valid, waits, "enters")),
+        ]
+        self._send(m, queue)
+
+        left = delay_pulse(m, self.o.valid & self.o.ready & self.o.p.last, 1, "left")
+        samples = range(plan.queue_entries // outlet.entries + 1)
+        inside, working = Signal(samples), Signal(samples)
+        m.d.sync += inside.eq(inside + self.admitted - left)
+        m.d.sync += working.eq(working + self.admitted - (valid & ends))
+        m.d.comb += [self.has_room.eq(inside < plan.in_flight), self.working.eq(working.any())]
+        return m
+
+    def _send(self, m: Module, queue: Any) -> None:
+        """Offer the entry at the head of the queue, a beat at a time."""
+        outlet, o = self._plan.outlet, self.o
+        last_entry, wrong, values = queue.r_data[0], queue.r_data[1], queue.r_data[2:]
+        fields, low = [], 0
+        for lane, (format, bits) in enumerate(zip(outlet.lanes, outlet.field_bits, strict=True)):
+            fields.append(Signal(signed(bits), name=f"field{lane}"))
+            m.d.comb += fields[-1].eq(cast(values[low : low + format.bits], format))
+            low += format.bits
+        parts = split(Cat(fields), len(o.p.data))
+        done: Value = Const(1)
+        data = parts[0]
+        if len(parts) > 1:
+            part = Signal(range(len(parts)))
+            in_last_entry = outlet.frame.beats - (outlet.entries - 1) * len(parts)
+            data = choose(part, parts)
+            done = part == Mux(last_entry, in_last_entry - 1, len(parts) - 1)
+            with m.If(o.valid & o.ready):
+                m.d.sync += part.eq(Mux(done, 0, part + 1))
+        m.d.comb += [
+            o.valid.eq(queue.r_rdy & self.enabled),
+            o.p.data.eq(data),
+            o.p.last.eq(last_entry & done),
+            o.p.user.eq(wrong),
+            queue.r_en.eq(o.ready & done),
+        ]

@@ -7,6 +7,8 @@ from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
 
 from birdwing_golden.network.fixed_point import Format
 
+from ..plan.folded import LONGEST_DELAY_LINE
+
 
 class Beats(NamedTuple):
     """What the inlet or a stage gives: one value on each of ``lanes`` when ``valid``."""
@@ -100,7 +102,7 @@ class Token(NamedTuple):
 
 
 def _count_down(m: Module, pulse: Value, clocks: int, name: str) -> Value:
-    if clocks <= 16:
+    if clocks <= LONGEST_DELAY_LINE:
         return delay_pulse(m, pulse, clocks, name)
     return delay_pulse(m, timer(m, pulse, clocks - 1, f"{name}_left") == 1, 1, name)
 

@@ -1,78 +1,158 @@
-"""The readout: scores from the last layer's outputs, then the decision."""
+"""The two last stages of a folded core: the readout, or the last layer's vector as it is."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from typing import Any
 
+from amaranth import Const, Module, Mux, Signal, Value
+from amaranth.lib.wiring import In
+
+from ..interface.image import Image
 from ..plan.estimate import Allotment
-from ..plan.readout import ReadoutPlan
+from ..plan.folded import FoldedPlan
+from ..plan.parts import ACCUMULATOR_LATENCY
+from ..plan.readout import ADDER_LATENCY, ReadoutPlan, decision_latency
 from ..plan.store import STORE_LATENCY
 from ..plan.switch import TAP_LEAD
+from .chain import Stage, beats, common_shape, drive
 from .decision import Entry, decide
-from .pipeline import delay, delay_pulse, flip_sign, register, shape_of
+from .length import length
+from .pipeline import Beats, delay, delay_pulse, flip_sign, hold, register, shape_of
 from .products import kernel, sum_of_squares
-from .sequencer import Steps, beat_number
+from .sequencer import SEQUENCER_LATENCY, beat_number
 from .stage import accumulate
-from .store import Stores
+from .store import Store
+from .switch import switched
 
 
-def readout(
-    m: Module,
-    allotment: Allotment,
-    stores: Stores,
-    plan: ReadoutPlan,
-    *,
-    taps: list[Value],
-    steps: Steps,
-    live: Value,
-    length: Value | None,
-) -> Value:
-    """Matches ``FixedNetwork.decide``: class, member, score and margin, side by side.
-
-    ``live`` is read during the first step. ``length`` must hold while the sample's taps come.
-    """
-    lanes, scored = plan.folding.lanes, TAP_LEAD + plan.score_latency
-    waiting = plan.score_latency if length is not None else 0
-    beat = beat_number(m, plan.folding, steps, scored - waiting - STORE_LATENCY)
-    owners = stores.read(m, "owners", beat)
-
-    left = Signal(range(-lanes.channels, plan.capacity + 1), reset_less=True)
-    passed = delay_pulse(m, steps.beat_end, 1, "passed")
-    m.d.sync += left.eq(Mux(steps.begin, live, left - Mux(passed, lanes.channels, 0)))
-
-    begins = delay(m, steps.beat_begin, TAP_LEAD + plan.squares.latency - 1, "beat_begins")
-    ends = delay_pulse(m, steps.beat_end, TAP_LEAD, "beat_ends")
-    score_shape = shape_of(plan.shape.score)
-    entries = []
-    for lane, (class_, member, *offset) in enumerate(owners):
-        name = f"subspace{lane}"
-        values = taps[lane * lanes.radix : (lane + 1) * lanes.radix]
-        score = values[0]
-        if length is not None:
-            last = (plan.shape.functions - 1) % lanes.radix
-            centring = _centring(m, allotment, plan, length, offset[0], values[last], name)
-            values[last] = Mux(ends, 0, values[last])
-            values = [
-                register(m, value, f"{name}_function{n}", taps[0].shape())
-                for n, value in enumerate(values)
-            ]
-        if plan.shape.kind != "maximum":
-            squares = sum_of_squares(m, allotment, plan.squares, values, f"{name}_square")
-            restarts = delay(m, begins, length is not None, f"{name}_restarts")
-            score = accumulate(m, squares, Const(0), restarts, score_shape, f"{name}_energy")
-        if length is not None:
-            score = delay(m, score, waiting - plan.squares.latency - 3, f"{name}_energy")
-            score = register(m, score + centring, f"{name}_score", score_shape)
-        entries.append(
-            Entry(
-                ~delay(m, member, waiting, f"{name}_member"),
-                ~delay(m, class_, waiting, f"{name}_class"),
-                flip_sign(score) if score_shape.signed else score,
-                delay(m, left > lane, scored - 1, f"{name}_live"),
-            )
+class _Tail(Stage):
+    def __init__(self, plan: FoldedPlan, allotment: Allotment, **more: Any) -> None:
+        self._core, self._switch, self._allotment = plan, plan.switches[-1], allotment
+        self.start_clock = self._switch.start - SEQUENCER_LATENCY
+        last, lanes = plan.stages[-1], plan.tail.lanes
+        super().__init__(
+            beats(shape_of(last.shape.output), last.folding.output_lanes),
+            beats(common_shape(lanes), len(lanes)),
+            **more,
         )
-    valid = delay_pulse(m, ends, plan.score_latency, "valid")
-    won, margin = decide(m, entries, valid, delay_pulse(m, steps.end, scored, "ends"))
-    score = flip_sign(won.score) if score_shape.signed else won.score
-    return Cat(~won.not_class, ~won.not_member, score, margin)
+
+
+class Vector(_Tail):
+    """Matches ``FixedNetwork.vectors``: the last layer's outputs, put into their order.
+
+    Latency: ``VectorPlan.latency`` from its first step. Cost: one switch.
+    """
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        taps, steps = switched(m, self._switch, self._allotment, self.i, self.start)
+        drive(m, self.o, delay_pulse(m, steps.active, self._core.tail.latency, "valid"), taps)
+        return m
+
+
+class Readout(_Tail):
+    """Matches ``FixedNetwork.decide``: class, member, score and margin, on four lanes.
+
+        i -> switch -> squares -> accumulate -> (+ centring) -> maximum and runner-up -> o
+                                                     ^ length of `features`    ^ owners
+
+    ``live`` says how many subspaces answer, and is read with ``start``. ``features`` are the
+    inlet's beats, which only a centred readout uses.
+
+    Latency: ``ReadoutPlan.latency`` from its first step. Cost: a square for each tap, a duel for
+    each subspace that is scored in one clock, and a store of each subspace's class and member.
+    """
+
+    live: Signal
+    features: Any
+
+    def __init__(self, image: Image, plan: ReadoutPlan, allotment: Allotment) -> None:
+        self._plan, self.stores, inlet = plan, [Store(image, "owners", allotment)], image.plan.inlet
+        features = beats(shape_of(inlet.intake.output), inlet.lanes)
+        live = range(plan.capacity + 1)
+        super().__init__(image.plan, allotment, live=In(live), features=In(features))
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan = Module(), self._plan
+        taps, steps = switched(m, self._switch, self._allotment, self.i, self.start)
+        lanes, scored = plan.folding.lanes, TAP_LEAD + plan.score_latency
+        sample_length = self._length(m)
+        # Centring needs a subspace's offset with its taps, so the owners are read that early too.
+        early = 0 if sample_length is None else plan.score_latency
+        m.submodules.owners = owners = self.stores[0]
+        beat = beat_number(m, plan.folding, steps, scored - early - STORE_LATENCY)
+        m.d.comb += owners.address.eq(beat)
+
+        # The live subspaces that are still to be scored, one clock after each step.
+        left = Signal(range(-lanes.channels, plan.capacity + 1), reset_less=True)
+        live = delay(m, self.live, SEQUENCER_LATENCY, "live")
+        passed = delay_pulse(m, steps.beat_end, 1, "passed")
+        m.d.sync += left.eq(Mux(steps.begin, live, left - Mux(passed, lanes.channels, 0)))
+
+        squared = TAP_LEAD + plan.energy_latency - ACCUMULATOR_LATENCY
+        begins = delay(m, steps.beat_begin, squared - 1, "beat_begins")
+        ends = delay_pulse(m, steps.beat_end, TAP_LEAD, "beat_ends")
+        entries = []
+        for lane, (class_, member, *offset) in enumerate(owners.records):
+            name, values = f"subspace{lane}", taps[lane * lanes.radix : (lane + 1) * lanes.radix]
+            if sample_length is not None:
+                score = self._centred(m, values, begins, ends, sample_length, offset[0], name)
+            elif plan.shape.kind == "energy":
+                score = self._energy(m, values, begins, name)
+            else:
+                score = values[0]
+            entries.append(
+                Entry(
+                    ~delay(m, member, early, f"{name}_member"),
+                    ~delay(m, class_, early, f"{name}_class"),
+                    flip_sign(score) if plan.shape.score.signed else score,
+                    delay(m, left > lane, scored - 1, f"{name}_live"),
+                )
+            )
+        last_scores = delay_pulse(m, steps.end, scored, "ends")
+        valid = delay_pulse(m, ends, plan.score_latency, "valid")
+        won, margin = decide(m, entries, valid, last_scores)
+        score = flip_sign(won.score).as_signed() if plan.shape.score.signed else won.score
+        decided = delay_pulse(m, last_scores, decision_latency(len(entries)), "decided")
+        drive(m, self.o, decided, [~won.not_class, ~won.not_member, score, margin])
+        return m
+
+    def _energy(self, m: Module, values: list[Value], begins: Value, name: str) -> Value:
+        plan = self._plan
+        squares = sum_of_squares(m, self._allotment, plan.squares, values, f"{name}_square")
+        return accumulate(
+            m, squares, Const(0), begins, shape_of(plan.shape.score), f"{name}_energy"
+        )
+
+    def _centred(
+        self,
+        m: Module,
+        values: list[Value],
+        begins: Value,
+        ends: Value,
+        length: Value,
+        offset: Value,
+        name: str,
+    ) -> Value:
+        """A subspace's last function is not squared: it goes into the centring term."""
+        plan, shape = self._plan, values[0].shape()
+        last = (plan.shape.functions - 1) % len(values)
+        term = _centring(m, self._allotment, plan, length, offset, values[last], name)
+        values[last] = Mux(ends, 0, values[last])
+        values = [register(m, x, f"{name}_function{n}", shape) for n, x in enumerate(values)]
+        both = plan.score_latency - ADDER_LATENCY
+        energy = self._energy(m, values, begins, name)
+        energy = delay(m, energy, both - plan.energy_latency, f"{name}_energy")
+        term = delay(m, term, both - plan.centring_latency, f"{name}_centring")
+        return register(m, energy + term, f"{name}_score", shape_of(plan.shape.score))
+
+    def _length(self, m: Module) -> Value | None:
+        """Each sample's length, held while its taps come."""
+        core = self._core
+        if not core.length:
+            return None
+        feed = Beats(self.features.valid, list(self.features.lanes))
+        token = length(m, self._allotment, core.length, feed, core.inlet.groups, core.inlet.latency)
+        token = token.at(m, self._switch.start + TAP_LEAD - 1, core.interval, "length_token")
+        return hold(m, token.payload, token.pulse, "sample_length")
 
 
 def _centring(
@@ -84,12 +164,11 @@ def _centring(
     along_mean: Value,
     name: str,
 ) -> Value:
-    """``length * (2 * along_mean - pull)``, one clock before the score is due."""
+    """``length * (2 * along_mean - pull)``, ``plan.centring_latency`` clocks later."""
     (pull,) = kernel(m, allotment, plan.pull, [length], [[offset]], f"{name}_pull")
     along_mean = delay(m, along_mean, plan.pull.latency, f"{name}_along_mean")
     difference = along_mean.shift_left(1) - pull.shift_right(plan.shape.offset.bits)
     factor = register(m, difference, f"{name}_factor", shape_of(plan.centring.weight))
-    length = delay(m, length, plan.pull.latency + 1, f"{name}_length")
+    length = delay(m, length, plan.pull.latency + ADDER_LATENCY, f"{name}_length")
     (term,) = kernel(m, allotment, plan.centring, [length], [[factor]], f"{name}_centring")
-    clocks = plan.score_latency - 2 - plan.pull.latency - plan.centring.latency
-    return delay(m, term, clocks, f"{name}_centring")
+    return term

@@ -7,6 +7,9 @@ from amaranth import Const, Module, Mux, Signal, Value
 from ..plan.folding import Folding
 from .pipeline import delay_pulse, submodule
 
+SEQUENCER_LATENCY = 1
+"""Clocks from the ``start`` pulse to the first step."""
+
 
 class Counter(NamedTuple):
     value: Value
@@ -35,8 +38,9 @@ class Steps(NamedTuple):
     """Where a stage is. The pulses ``begin`` and ``end`` mark a sample's first and last step,
     and ``beat_end`` a beat's last. ``beat_begin`` is only meaningful during a step."""
 
+    active: Value
     step: Value
-    word: Value
+    tap_set: Value
     begin: Value
     beat_begin: Value
     beat_end: Value
@@ -50,7 +54,7 @@ def beat_number(m: Module, folding: Folding, steps: Steps, clocks: int) -> Value
 
 
 def sequencer(parent: Module, folding: Folding, start: Value) -> Steps:
-    """Takes one step a clock through a whole sample, from the clock after the ``start`` pulse."""
+    """Takes one step a clock through a whole sample."""
     m, blocks = submodule(parent, "sequencer"), folding.blocks
     active, begin = Signal(), Signal()
     step = counter(m, folding.steps, active, "step")
@@ -61,14 +65,14 @@ def sequencer(parent: Module, folding: Folding, start: Value) -> Steps:
 
     inner = blocks.positions * blocks.radix
     if blocks.fanout == 1:
-        word = step.value
+        tap_set = step.value
     elif blocks.channels == 1:
-        word = counter(m, inner, active, "word").value
+        tap_set = counter(m, inner, active, "tap_set").value
     else:
         within = counter(m, inner, active, "within_channel")
         fanout = counter(m, blocks.fanout, active & within.at_end, "fanout_block")
-        word = Signal(range(folding.words))
-        following = word + Mux(within.at_end & ~fanout.at_end, 1 - inner, 1)
+        tap_set = Signal(range(folding.tap_sets))
+        following = tap_set + Mux(within.at_end & ~fanout.at_end, 1 - inner, 1)
         with m.If(active):
-            m.d.sync += word.eq(Mux(step.at_end, 0, following))
-    return Steps(step.value, word, begin, beat_begin, beat_end, active & step.at_end)
+            m.d.sync += tap_set.eq(Mux(step.at_end, 0, following))
+    return Steps(active, step.value, tap_set, begin, beat_begin, beat_end, active & step.at_end)

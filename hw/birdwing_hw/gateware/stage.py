@@ -1,70 +1,92 @@
-"""The hardware of one layer."""
+"""The folded stage: one layer, with loadable weights, over several clocks."""
 
 from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
 
+from ..interface.image import Image
 from ..plan.estimate import Allotment
-from ..plan.parts import RamShape
-from ..plan.stage import StagePlan
+from ..plan.parts import ACCUMULATOR_LATENCY, RamShape
 from ..plan.store import STORE_LATENCY
 from ..plan.switch import TAP_LEAD
+from .chain import Stage, beats, drive
 from .narrowing import shift_and_saturate
-from .pipeline import Beats, delay, delay_pulse, flip_sign, register
+from .pipeline import delay, delay_pulse, flip_sign, register, shape_of
 from .products import kernel
 from .ram import look_up
-from .sequencer import Steps, beat_number
-from .store import Stores
+from .sequencer import SEQUENCER_LATENCY, beat_number
+from .store import Store
+from .switch import switched
 
 
-def stage(
-    m: Module,
-    allotment: Allotment,
-    stores: Stores,
-    plan: StagePlan,
-    *,
-    taps: list[Value],
-    steps: Steps,
-    name: str,
-) -> Beats:
-    """Matches ``FixedLayer.__call__``, in ``plan.folding.steps`` clocks a sample.
+class FoldedStage(Stage):
+    """Layer ``number`` of ``image``. Matches ``FixedLayer.__call__``.
 
-    taps --> kernels --> accumulate --> shift, saturate --> (sigmoid table) --> beats
-                ^ weights    ^ bias       ^ shift
+        i -> switch -> kernels -> accumulate -> shift, saturate -> (sigmoid table) -> o
+                         ^ weights   ^ bias        ^ shift
+
+    Latency: ``StagePlan.latency`` from a beat's last step; a sample takes ``Folding.steps`` clocks.
+    Cost: a multiplier for each lane, in a DSP block or in logic, and a store for the weights.
     """
-    lanes, summed = plan.folding.lanes, TAP_LEAD + plan.dot.latency
-    step = delay(m, steps.step, TAP_LEAD - STORE_LATENCY, "step")
-    weights = [weight.as_signed() for (weight,) in stores.read(m, f"{name}_weights", step)]
-    beat = beat_number(m, plan.folding, steps, summed - STORE_LATENCY)
-    scales = stores.read(m, f"{name}_scales", beat)
-    if plan.input_offset:
-        taps = [flip_sign(tap) for tap in taps]
 
-    def block(values: list[Value], number: int) -> list[Value]:
-        return values[number * lanes.radix : (number + 1) * lanes.radix]
-
-    sums: dict[int, Value] = {}
-    for number in range(lanes.channels * lanes.positions):
-        channel, position = divmod(number, lanes.positions)
-        outputs = [
-            (channel * lanes.fanout + v) * lanes.positions + position for v in range(lanes.fanout)
-        ]
-        rows = [block(weights, output) for output in outputs]
-        products = kernel(m, allotment, plan.dot, block(taps, number), rows, f"kernel{number}")
-        sums.update(zip(outputs, products, strict=True))
-
-    begins = delay(m, steps.beat_begin, summed - 1, "beat_begins")
-    values = []
-    for lane, (bias, shift) in enumerate(scales):
-        total = accumulate(
-            m, sums[lane], bias.as_signed(), begins, signed(plan.accumulator_bits), f"total{lane}"
+    def __init__(self, image: Image, number: int, allotment: Allotment) -> None:
+        self._plan, self._switch = plan, switch = (
+            image.plan.stages[number],
+            image.plan.switches[number],
         )
-        shift = register(m, shift, f"shift{lane}")
-        value = shift_and_saturate(m, total, shift, plan.shape.narrowed, f"output{lane}")
-        if plan.shape.activation == "sigmoid":
-            table = plan.shape.sigmoid_table.tolist()
-            shape = RamShape(len(table), plan.shape.output.bits, writable=False)
-            value = look_up(m, allotment, shape, value, table, f"sigmoid{lane}")
-        values.append(value)
-    return Beats(delay_pulse(m, steps.beat_end, plan.latency, "valid"), values)
+        self._allotment, self.start_clock = allotment, switch.start - SEQUENCER_LATENCY
+        self.stores = [
+            Store(image, f"layer{number}_{kind}", allotment) for kind in ("weights", "scales")
+        ]
+        super().__init__(
+            beats(shape_of(plan.shape.input), switch.source.values.shape[1]),
+            beats(shape_of(plan.shape.output), plan.folding.output_lanes),
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan, allotment = Module(), self._plan, self._allotment
+        taps, steps = switched(m, self._switch, allotment, self.i, self.start)
+        lanes, summed = plan.folding.lanes, TAP_LEAD + plan.dot.latency
+        step = delay(m, steps.step, TAP_LEAD - STORE_LATENCY, "step")
+        beat = beat_number(m, plan.folding, steps, summed - STORE_LATENCY)
+        m.submodules.weights, m.submodules.scales = weight_store, scale_store = self.stores
+        m.d.comb += [weight_store.address.eq(step), scale_store.address.eq(beat)]
+        weights = [weight.as_signed() for (weight,) in weight_store.records]
+        if plan.input_offset:
+            taps = [flip_sign(tap) for tap in taps]
+
+        def block(values: list[Value], number: int) -> list[Value]:
+            return values[number * lanes.radix : (number + 1) * lanes.radix]
+
+        sums: dict[int, Value] = {}
+        for number in range(lanes.channels * lanes.positions):
+            channel, position = divmod(number, lanes.positions)
+            outputs = [
+                (channel * lanes.fanout + v) * lanes.positions + position
+                for v in range(lanes.fanout)
+            ]
+            rows = [block(weights, output) for output in outputs]
+            products = kernel(m, allotment, plan.dot, block(taps, number), rows, f"kernel{number}")
+            sums.update(zip(outputs, products, strict=True))
+
+        begins = delay(m, steps.beat_begin, summed - 1, "beat_begins")
+        values = []
+        for lane, (bias, shift) in enumerate(scale_store.records):
+            total = accumulate(
+                m,
+                sums[lane],
+                bias.as_signed(),
+                begins,
+                signed(plan.accumulator_bits),
+                f"total{lane}",
+            )
+            shift = delay(m, shift, ACCUMULATOR_LATENCY, f"shift{lane}")
+            value = shift_and_saturate(m, total, shift, plan.shape.narrowed, f"output{lane}")
+            if plan.shape.activation == "sigmoid":
+                table = plan.shape.sigmoid_table.tolist()
+                shape = RamShape(len(table), plan.shape.output.bits, writable=False)
+                value = look_up(m, allotment, shape, value, table, f"sigmoid{lane}")
+            values.append(value)
+        drive(m, self.o, delay_pulse(m, steps.beat_end, plan.latency, "valid"), values)
+        return m
 
 
 def accumulate(

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
 
 from ..interface.image import Image
 from ..plan.estimate import Allotment
+from ..plan.folded import FoldedPlan
 from ..plan.parts import RamShape, levels
 from ..plan.store import STATION_BANKS, WORD_BITS
-from .pipeline import choose, delay_pulse, register, submodule
+from .pipeline import choose, delay_pulse, register
 from .ram import WritePort, ram
 
 
@@ -29,54 +32,81 @@ class Ring(NamedTuple):
     peek: Value
 
 
-class Stores:
-    """Builds a core's stores, which start with ``image``, and threads ``ring`` through them."""
+def ring_bus(plan: FoldedPlan) -> wiring.Signature:
+    """The signals of ``Ring``, as a port."""
+    widths = plan.bank_bits, plan.row_bits, WORD_BITS, 1, 1
+    return wiring.Signature(dict(zip(Ring._fields, map(Out, widths), strict=True)))
 
-    def __init__(self, image: Image, allotment: Allotment, ring: Ring) -> None:
-        self._image, self._allotment, self.ring = image, allotment, ring
 
-    def read(self, parent: Module, name: str, address: Value) -> list[list[Value]]:
-        """``[lane][field]`` of the row at ``address``, ``STORE_LATENCY`` clocks later."""
-        m = submodule(parent, name)
-        first_bank, plan = self._image.plan.stores[name]
-        banks = [
-            (RamShape(plan.depth, width), init.tolist())
-            for width, init in zip(plan.bank_widths, self._image.banks[name], strict=True)
-        ]
-        words = [
-            word
-            for first in range(0, len(banks), STATION_BANKS)
-            for word in self._station(
-                m, first_bank + first, banks[first : first + STATION_BANKS], address
-            )
-        ]
+class Store(wiring.Component):
+    """The store ``name`` of ``image``: RAMs that start with its words, and that the ring rewrites.
+
+        ring_in -> station -> station -> ... -> ring_out
+                    |   |      |   |
+                  bank bank  bank bank  <- address
+
+    ``records`` is the row at ``address``, as ``StorePlan.pack`` was given it.
+
+    Latency: ``STORE_LATENCY``, and on the ring one clock a station. Cost: a RAM for each bank.
+    """
+
+    address: Signal
+    words: Any
+    ring_in: Any
+    ring_out: Any
+
+    def __init__(self, image: Image, name: str, allotment: Allotment) -> None:
+        self._first_bank, self._plan = image.plan.stores[name]
+        self._content, self._allotment = image.banks[name], allotment
+        super().__init__(
+            {
+                "address": In(max(levels(self._plan.depth), 1)),
+                "words": Out(WORD_BITS).array(len(self._content)),
+                "ring_in": In(ring_bus(image.plan)),
+                "ring_out": Out(ring_bus(image.plan)),
+            }
+        )
+
+    @property
+    def records(self) -> list[list[Value]]:
+        """``[lane][field]``."""
+        plan = self._plan
+        words = [word[:width] for word, width in zip(self.words, plan.bank_widths, strict=True)]
         fields = _cut(words, plan.fields * plan.lanes)
         return [list(islice(fields, len(plan.fields))) for _ in range(plan.lanes)]
 
-    def _station(
-        self, m: Module, first: int, banks: list[tuple[RamShape, list[int]]], address: Value
-    ) -> list[Value]:
-        ring, name = self.ring, f"station{first // STATION_BANKS}"
+    def elaborate(self, platform: object) -> Module:
+        m, widths = Module(), self._plan.bank_widths
+        ring = Ring(*(getattr(self.ring_in, name) for name in Ring._fields))
+        for first in range(0, len(widths), STATION_BANKS):
+            ring = self._station(m, ring, first, widths[first : first + STATION_BANKS])
+        m.d.comb += [getattr(self.ring_out, name).eq(v) for name, v in ring._asdict().items()]
+        return m
+
+    def _station(self, m: Module, ring: Ring, first: int, widths: list[int]) -> Ring:
+        number = (self._first_bank + first) // STATION_BANKS
+        name, depth = f"station{number}", self._plan.depth
         bank, row = register(m, ring.bank, f"{name}_bank"), register(m, ring.row, f"{name}_row")
         write = register(m, ring.write, f"{name}_write")
         peek = delay_pulse(m, ring.peek, 1, f"{name}_peek")
         select = bank[: levels(STATION_BANKS)]
-        here = register(m, bank[len(select) :] == first // STATION_BANKS, f"{name}_here")
-        read_row = Mux(peek, row[: levels(banks[0][0].depth)], address)
-        read_row = register(m, read_row, f"{name}_address")
+        here = register(m, bank[len(select) :] == number, f"{name}_here")
+        read_row = register(m, Mux(peek, row[: levels(depth)], self.address), f"{name}_address")
         data = Signal(WORD_BITS, name=f"{name}_data", reset_less=True)
         words = []
-        for number, (shape, init) in enumerate(banks):
-            label = f"bank{first + number}"
-            enable = register(m, write & here & (select == number), f"{label}_write")
-            port = WritePort(enable, row, data)
-            words.append(
-                ram(m, self._allotment, shape, read_row, name=label, write=port, init=init)
+        for place, width in enumerate(widths):
+            label, init = f"bank{self._first_bank + first + place}", self._content[first + place]
+            port = WritePort(
+                register(m, write & here & (select == place), f"{label}_write"), row, data
             )
+            shape = RamShape(depth, width)
+            words.append(
+                ram(m, self._allotment, shape, read_row, name=label, write=port, init=init.tolist())
+            )
+            m.d.comb += self.words[first + place].eq(words[-1])
         word = register(m, choose(select, words), f"{name}_word")
         m.d.sync += data.eq(Mux(register(m, here & peek, f"{name}_answers"), word, ring.data))
-        self.ring = Ring(bank, row, data, write, peek)
-        return words
+        return Ring(bank, row, data, write, peek)
 
 
 def _cut(words: list[Value], widths: tuple[int, ...]) -> Iterator[Value]:

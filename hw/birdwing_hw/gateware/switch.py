@@ -1,84 +1,127 @@
 """The switch: wires, registers or RAMs, and multiplexers, that bring each tap its value."""
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
 
 from birdwing_golden.network.digit_map import PADDING
 
 from ..plan.estimate import Allotment
 from ..plan.parts import RAM_LATENCY, RamShape
 from ..plan.switch import TAP_LEAD, SwitchPlan, Table
-from .pipeline import Beats, choose, delay, delay_pulse, hold, register, split, submodule
+from .chain import beats
+from .pipeline import Beats, choose, delay, delay_pulse, hold, register, split
 from .ram import WritePort, ram
-from .sequencer import Steps, counter
+from .sequencer import Steps, counter, sequencer
 
 
-def switch(
-    parent: Module, allotment: Allotment, plan: SwitchPlan, feed: Beats, steps: Steps
-) -> list[Value]:
-    """The taps of each step, ``TAP_LEAD`` clocks after it.
+class Switch(wiring.Component):
+    """Matches ``Wiring.taps``: gives each step of a folded stage the inputs that it multiplies.
 
-    feed -> port (wire, register or RAM) -> multiplexer -> tap
-                       ^ address               ^ select
-                       +----- table[word] -----+
+        i -> port (wire, register or RAM) -> multiplexer -> taps
+                        ^ address               ^ select
+                        +--- table[tap_set] ----+
+
+    ``tap_set``, ``begin`` and ``end`` are those of the stage's ``Steps``.
+
+    Latency: the taps come ``TAP_LEAD`` clocks after their step. Cost: ``plan.parts``; nothing but
+    registers where each input is used once, as it comes.
     """
-    m, bits = submodule(parent, "switch"), plan.feed.bits
-    if plan.gather > 1:
-        feed = _gather(m, feed, len(plan.source.values), plan.gather)
-    entries, buffered = (
-        _entries(m, allotment, plan.table, steps.word),
-        sum(p.buffered for p in plan.ports),
-    )
-    offsets, keys = (entries[key] for key in plan.table.keys), plan.table.keys[buffered:]
-    late = {
-        key: delay(m, entries[key], TAP_LEAD - 1 - RAM_LATENCY, f"select{number}")
-        for number, key in enumerate(dict.fromkeys(keys))
-    }
-    selects = {tap: late[key] for tap, key in zip(plan.multiplexers, keys, strict=True)}
 
-    beats = len(plan.feed.values)
-    if buffered:
-        written = Signal(range(plan.depth))
-        m.d.sync += written.eq(written + feed.valid)
-        base = Signal(range(plan.depth))
-        with m.If(delay_pulse(m, steps.end, RAM_LATENCY, "sample_read")):
-            m.d.sync += base.eq(base + beats % plan.depth)
-    if any(port.handovers for port in plan.ports):
-        arriving = counter(m, beats, feed.valid, "arriving").value
-    loads = {
-        step: delay_pulse(m, steps.begin, step, f"handover{step}")
-        for step in sorted({step for port in plan.ports for step in port.handovers})
-    }
+    i: Any
+    taps: Any
+    tap_set: Signal
+    begin: Signal
+    end: Signal
 
-    shape = feed.lanes[0].shape()
-    zero = Const(0, shape)
-    taps: list[Value] = [zero] * plan.folding.tap_lanes
-    for number, port in enumerate(plan.ports):
-        name, values = f"port{number}", [feed.lanes[lane] for lane in port.lanes]
-        if plan.wire_delay is not None:
-            values = [delay(m, x, plan.wire_delay, f"{name}_{n}") for n, x in enumerate(values)]
-        elif port.handovers:
-            arrives = feed.valid & (arriving == int(port.beats[0]))
-            values = [hold(m, x, arrives, f"{name}_next{n}") for n, x in enumerate(values)]
-            for step in port.handovers:
-                values = [hold(m, x, loads[step], f"{name}_{n}") for n, x in enumerate(values)]
-        else:
-            address = register(m, base + next(offsets), f"{name}_address", base.shape())
-            write = WritePort(feed.valid, written, Cat(values))
-            buffer = RamShape(plan.depth, bits * len(values))
-            values = split(ram(m, allotment, buffer, address, name=name, write=write), bits)
-        offered = {PADDING: zero, **dict(zip(port.lanes.tolist(), values, strict=True))}
-        for tap in port.taps:
-            chosen = offered[plan.sources[0, tap]]
-            if tap in selects:
-                chosen = choose(selects[tap], [offered[n] for n in plan.multiplexers[tap][0]])
-            taps[tap] = register(m, chosen, f"tap{tap}", shape)
-    return taps
+    def __init__(self, plan: SwitchPlan, shape: Shape, allotment: Allotment) -> None:
+        self._plan, self._allotment = plan, allotment
+        super().__init__(
+            {
+                "i": In(beats(shape, plan.source.values.shape[1])),
+                "taps": Out(shape).array(plan.folding.tap_lanes),
+                "tap_set": In(range(max(plan.folding.tap_sets, 2))),
+                "begin": In(1),
+                "end": In(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan, allotment = Module(), self._plan, self._allotment
+        feed, bits = Beats(self.i.valid, list(self.i.lanes)), plan.feed.bits
+        if plan.gather > 1:
+            feed = _gather(m, feed, len(plan.source.values), plan.gather)
+        entries = _entries(m, allotment, plan.table, self.tap_set)
+        buffered = sum(port.buffered for port in plan.ports)
+        offsets, keys = (entries[key] for key in plan.table.keys), plan.table.keys[buffered:]
+        late = {
+            key: delay(m, entries[key], TAP_LEAD - 1 - RAM_LATENCY, f"select{number}")
+            for number, key in enumerate(dict.fromkeys(keys))
+        }
+        selects = {tap: late[key] for tap, key in zip(plan.multiplexers, keys, strict=True)}
+
+        count = len(plan.feed.values)
+        if buffered:
+            written = Signal(range(plan.depth))
+            m.d.sync += written.eq(written + feed.valid)
+            origin = Signal(range(plan.depth))
+            with m.If(delay_pulse(m, self.end, RAM_LATENCY, "sample_read")):
+                m.d.sync += origin.eq(origin + count % plan.depth)
+        if any(port.handovers for port in plan.ports):
+            arriving = counter(m, count, feed.valid, "arriving").value
+        loads = {
+            step: delay_pulse(m, self.begin, step, f"handover{step}")
+            for step in sorted({step for port in plan.ports for step in port.handovers})
+        }
+
+        shape = feed.lanes[0].shape()
+        zero = Const(0, shape)
+        taps: list[Value] = [zero] * plan.folding.tap_lanes
+        for number, port in enumerate(plan.ports):
+            name, values = f"port{number}", [feed.lanes[lane] for lane in port.lanes]
+            if plan.wire_delay is not None:
+                values = [delay(m, x, plan.wire_delay, f"{name}_{n}") for n, x in enumerate(values)]
+            elif port.handovers:
+                arrives = feed.valid & (arriving == int(port.beats[0]))
+                values = [hold(m, x, arrives, f"{name}_next{n}") for n, x in enumerate(values)]
+                for step in port.handovers:
+                    values = [hold(m, x, loads[step], f"{name}_{n}") for n, x in enumerate(values)]
+            else:
+                address = register(m, origin + next(offsets), f"{name}_address", origin.shape())
+                write = WritePort(feed.valid, written, Cat(values))
+                buffer = RamShape(plan.depth, bits * len(values))
+                values = split(ram(m, allotment, buffer, address, name=name, write=write), bits)
+            offered = {PADDING: zero, **dict(zip(port.lanes.tolist(), values, strict=True))}
+            for tap in port.taps:
+                chosen = offered[plan.sources[0, tap]]
+                if tap in selects:
+                    chosen = choose(selects[tap], [offered[n] for n in plan.multiplexers[tap][0]])
+                taps[tap] = register(m, chosen, f"tap{tap}", shape)
+        m.d.comb += [port.eq(tap) for port, tap in zip(self.taps, taps, strict=True)]
+        return m
 
 
-def _gather(m: Module, feed: Beats, beats: int, count: int) -> Beats:
-    """Catch each ``count`` of a sample's ``beats`` side by side."""
+def switched(
+    m: Module, plan: SwitchPlan, allotment: Allotment, feed: Any, start: Value
+) -> tuple[list[Value], Steps]:
+    """The front of every folded stage: a sequencer, and the switch that it steers."""
+    steps = sequencer(m, plan.folding, start)
+    m.submodules.switch = switch = Switch(plan, feed.lanes[0].shape(), allotment)
+    wiring.connect(m, wiring.flipped(feed), switch.i)
+    m.d.comb += [
+        switch.tap_set.eq(steps.tap_set),
+        switch.begin.eq(steps.begin),
+        switch.end.eq(steps.end),
+    ]
+    return list(switch.taps), steps
+
+
+def _gather(m: Module, feed: Beats, sample_beats: int, count: int) -> Beats:
+    """Catch each ``count`` of a sample's beats side by side."""
     slot = Signal(count, init=1)
-    full = slot[-1] | counter(m, beats, feed.valid, "gathered").at_end
+    full = slot[-1] | counter(m, sample_beats, feed.valid, "gathered").at_end
     with m.If(feed.valid):
         m.d.sync += slot.eq(Mux(full, 1, slot.shift_left(1)))
     lanes: list[Value] = [
@@ -89,11 +132,13 @@ def _gather(m: Module, feed: Beats, beats: int, count: int) -> Beats:
     return Beats(delay_pulse(m, feed.valid & full, 1, "gathered_valid"), lanes)
 
 
-def _entries(m: Module, allotment: Allotment, table: Table, word: Value) -> dict[bytes, Value]:
-    """Each column's entry for ``word``, ``RAM_LATENCY`` clocks later."""
-    counted = delay(m, word, RAM_LATENCY, "word")
+def _entries(m: Module, allotment: Allotment, table: Table, tap_set: Value) -> dict[bytes, Value]:
+    """Each column's entry for ``tap_set``, ``RAM_LATENCY`` clocks later."""
+    counted = delay(m, tap_set, RAM_LATENCY, "tap_set")
     row = (
-        ram(m, allotment, table.shape, word, name="table", init=table.rows) if table.shape else word
+        ram(m, allotment, table.shape, tap_set, name="table", init=table.rows)
+        if table.shape
+        else tap_set
     )
     entries: dict[bytes, Value] = {}
     for key, column in table.columns.items():

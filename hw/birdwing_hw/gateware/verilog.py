@@ -1,7 +1,8 @@
 """Writing a core as Verilog, with conventional AXI port names."""
 
 import os
-from unittest.mock import patch
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from amaranth import ClockDomain, ClockSignal, Module, ResetSignal, Signal
 from amaranth.back import verilog
@@ -18,7 +19,7 @@ _WAIVERS = ("WIDTH", "CASEINCOMPLETE")
 
 def axi_ports(plan: Plan) -> dict[str, wiring.Member]:
     """The ports of the generated Verilog."""
-    bus = axi_lite(plan.address_bits).flip().members
+    bus = dict(axi_lite(plan.address_bits).flip().members) if plan.address_bits else {}
     return {
         "aclk": In(1),
         "aresetn": In(1),
@@ -26,7 +27,7 @@ def axi_ports(plan: Plan) -> dict[str, wiring.Member]:
         "s_axis_tvalid": In(1),
         "s_axis_tready": Out(1),
         "s_axis_tlast": In(1),
-        "m_axis_tdata": Out(8 * plan.tail.beat_bytes),
+        "m_axis_tdata": Out(8 * plan.outlet.frame.beat_bytes),
         "m_axis_tvalid": Out(1),
         "m_axis_tready": In(1),
         "m_axis_tlast": Out(1),
@@ -63,9 +64,24 @@ class AxiCore(wiring.Component):
         return m
 
 
+@contextmanager
+def builtin_yosys(**more: str) -> Iterator[None]:
+    """Have Amaranth use its own Yosys, not one on PATH. It reads this, and ``more``, only from
+    the environment."""
+    settings = {"AMARANTH_USE_YOSYS": "builtin", **more}
+    earlier = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(earlier)
+
+
 def to_verilog(design: wiring.Component, name: str, header: str = "") -> str:
     """The same text on every machine: Amaranth's own Yosys writes it, and no path enters it."""
-    with patch.dict(os.environ, AMARANTH_USE_YOSYS="builtin"):
+    with builtin_yosys():
         body = verilog.convert(design, name=name, emit_src=False, strip_internal_attrs=True)
     lines = [f"// {line}".rstrip() for line in header.splitlines()]
     lines += ["/* verilator lint_save */", *(f"/* verilator lint_off {w} */" for w in _WAIVERS)]

@@ -13,8 +13,8 @@ from birdwing_golden.network.fixed_layer import LayerShape
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.pyramids import with_outputs
 
+from ..plan.folded import FoldedPlan
 from ..plan.readout import ReadoutPlan
-from ..plan.schedule import Plan
 from ..plan.store import StorePlan
 
 SHARED = -1
@@ -28,13 +28,13 @@ class Image:
     The first ``live`` subspaces answer. The words of the rest hold zero weights.
     """
 
-    plan: Plan
+    plan: FoldedPlan
     banks: dict[str, Ints]
     bank_owners: dict[str, Ints]
     live: int
 
     @classmethod
-    def of(cls, plan: Plan, model: Model) -> "Image":
+    def of(cls, plan: FoldedPlan, model: Model) -> "Image":
         """Lay ``model`` out, or raise ``InputError`` saying why it does not fit the core."""
         fixed = model.fixed
         _check_fit(plan, fixed)
@@ -104,7 +104,7 @@ class Image:
         return zlib.crc32(self.words[:count].astype("<u4").tobytes())
 
 
-def shape_id(plan: Plan) -> int:
+def shape_id(plan: FoldedPlan) -> int:
     """A checksum that differs between cores whose images cannot be exchanged."""
     numbers = [plan.inlet.features, plan.inlet.intake.bits, plan.inlet.intake.shift]
     numbers += [plan.inlet.intake.word.low, plan.inlet.intake.word.high, plan.row_bits]
@@ -133,7 +133,7 @@ def _owners(store: StorePlan, subspaces: Ints | None) -> Ints:
     return np.repeat(subspaces.T, banks // store.groups, axis=0)
 
 
-def _check_fit(plan: Plan, fixed: FixedNetwork) -> None:
+def _check_fit(plan: FoldedPlan, fixed: FixedNetwork) -> None:
     def same(what: str, built: object, given: object) -> None:
         if built != given:
             raise InputError(f"the model does not fit this core: {what} is {given}, not {built}")

@@ -10,6 +10,7 @@ from .parts import DotShape, RamShape
 from .schedule import Plan
 
 Part = TypeVar("Part", DotShape, RamShape)
+AnyPlan = TypeVar("AnyPlan", bound=Plan)
 
 _NAMES = {
     "lut4": "LUT4",
@@ -104,7 +105,7 @@ def _is_free(part: DotShape | RamShape) -> bool:
     return isinstance(part, RamShape) and part.free
 
 
-def on_device(plan: Plan, device: Device | str | None) -> Plan:
+def on_device(plan: AnyPlan, device: Device | str | None) -> AnyPlan:
     """The same schedule, with the hard blocks of ``device``."""
     device = find_device(device) if isinstance(device, str) else device
     return plan if device in (None, plan.device) else replace(plan, device=device)
@@ -120,7 +121,7 @@ def estimate(plan: Plan, device: Device | str | None = None) -> Resources:
         logic += ram.logic(family, in_blocks=False) * (count - allotment.rams[ram])
     multipliers = 0.0
     for dot, count in plan.parts.dots.items():
-        shares = [n for stage in plan.stages if stage.dot == dot for n in stage.folding.busy_shares]
+        shares = plan.busy_shares(dot)
         shares += [1.0] * (count - len(shares))
         in_blocks = sum(shares[: allotment.dots[dot]])
         logic += dot.logic(family, in_blocks=True) * in_blocks

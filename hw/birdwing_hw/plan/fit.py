@@ -7,8 +7,10 @@ from birdwing_golden.network.model import Model
 
 from ..devices import Device
 from .estimate import Resources, estimate, on_device
+from .folded import FoldedPlan
+from .options import CoreOptions
 from .schedule import Plan
-from .search import CoreOptions, plan_core
+from .search import plan_core
 
 
 def check_fits(
@@ -28,6 +30,8 @@ def check_fits(
     estimated = estimate(plan)
     if not (shortage := (measured or estimated).shortage(device)):
         return
+    if not isinstance(plan, FoldedPlan):
+        raise CheckError(f"the core does not fit {device.name}: it needs {shortage}")
     # Leave room for the estimate's error, and for the router.
     trust = 0.92 * min(1, estimated.lut4 / (measured or estimated).lut4)
     roomy = replace(device, lut4=int(device.lut4 * trust))
@@ -54,5 +58,5 @@ def _room_for_bits(device: Device) -> int:
     return device.block_rams * block + device.lut4 * (8 if device.family.lut_ram else 1)
 
 
-def _stored_bits(plan: Plan) -> int:
+def _stored_bits(plan: FoldedPlan) -> int:
     return sum(stage.shape.wiring.macs * stage.shape.weight.bits for stage in plan.stages)

@@ -39,7 +39,7 @@ class Folding:
     """A stage works on ``lanes`` of each loop at once, and on one block of them each *step*.
 
     The innermost blocks accumulate into one *beat* of outputs. The taps of one step are a
-    *word*, which is read again for each block of the fanout.
+    *tap set*, which is read again for each block of the fanout.
     """
 
     wiring: Wiring
@@ -62,7 +62,7 @@ class Folding:
         return self.steps // self.blocks.radix
 
     @property
-    def words(self) -> int:
+    def tap_sets(self) -> int:
         return self.steps // self.blocks.fanout
 
     @property
@@ -75,7 +75,7 @@ class Folding:
 
     @cached_property
     def taps(self) -> Ints:
-        """The input that each ``[word, tap lane]`` needs, or ``PADDING``."""
+        """The input that each ``[tap_set, tap lane]`` needs, or ``PADDING``."""
         channels, _, positions, radix = self.lanes
         return fold(self.wiring.sources, (channels, positions, radix), PADDING)
 
@@ -89,10 +89,10 @@ class Folding:
         return list(np.repeat(busy.mean(axis=1), self.lanes.fanout))
 
     @cached_property
-    def word_uses(self) -> tuple[Ints, Ints]:
-        """The first and the last step that reads each word."""
+    def tap_set_uses(self) -> tuple[Ints, Ints]:
+        """The first and the last step that reads each tap set."""
         inner = self.blocks.positions * self.blocks.radix
-        channel, within = np.divmod(np.arange(self.words), inner)
+        channel, within = np.divmod(np.arange(self.tap_sets), inner)
         first = channel * inner * self.blocks.fanout + within
         return first, first + inner * (self.blocks.fanout - 1)
 
@@ -112,7 +112,7 @@ class Folding:
     @property
     def sequencer(self) -> Logic:
         """The cost of the counters."""
-        bits = sum(map(levels, (self.blocks.radix, self.steps, self.beats, self.words)))
+        bits = sum(map(levels, (self.blocks.radix, self.steps, self.beats, self.tap_sets)))
         return Logic(
             cells=bits + 6, luts=bits / 2 + 4, registers=3 * levels(self.steps) + 4, adders=2
         )

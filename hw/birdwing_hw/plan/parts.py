@@ -14,6 +14,7 @@ from ..devices import Family
 
 RAM_LATENCY = 2
 MULTIPLIER_LATENCY = 3
+ACCUMULATOR_LATENCY = 1
 
 
 def levels(count: int) -> int:

@@ -1,4 +1,4 @@
-"""The plans of the two ways in which a core can end: a readout, or an outlet for a vector."""
+"""The plans of the two ways in which a core can end: with a decision, or with a vector."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -7,14 +7,35 @@ from functools import cached_property
 from birdwing_golden.network.fixed_point import Format
 from birdwing_golden.network.readout import ReadoutShape
 
+from ..frames import Frame
 from .folding import Folding
-from .parts import RAM_LATENCY, DotShape, Logic, Parts, RamShape, levels
+from .parts import ACCUMULATOR_LATENCY, RAM_LATENCY, DotShape, Logic, Parts, RamShape, levels
+from .ports import OutletPlan
 from .store import StorePlan
 from .switch import TAP_LEAD
 
-OWNER_FIELD_BITS = 16
-
 MAX_TABLE_SQUARE_BITS = 8
+
+ADDER_LATENCY = 1
+"""Of each registered step of the centring that is not a product."""
+
+DUEL_LATENCY = 2
+"""Two entries are compared in one clock, and the winner is chosen in the next."""
+
+
+def decision_latency(lanes: int) -> int:
+    """Clocks from a sample's last scores, on ``lanes``, to its result."""
+    return knock_out_latency(lanes) + runner_up_latency(lanes) + 2 * ADDER_LATENCY
+
+
+def knock_out_latency(lanes: int) -> int:
+    """Clocks from a beat of scores to the best of them: a register, then a tree of duels."""
+    return 1 + DUEL_LATENCY * levels(lanes)
+
+
+def runner_up_latency(lanes: int) -> int:
+    """Clocks from there to the best loser: a duel with the best so far, then a tree of maxima."""
+    return DUEL_LATENCY + levels(lanes)
 
 
 @dataclass(frozen=True)
@@ -61,7 +82,7 @@ class LengthPlan:
     @property
     def latency(self) -> int:
         """Clocks from a sample's last beat to its length."""
-        return self.squares.latency + 1 + self.shape.length.bits
+        return self.squares.latency + ACCUMULATOR_LATENCY + self.shape.length.bits
 
     @property
     def parts(self) -> Parts:
@@ -109,41 +130,39 @@ class ReadoutPlan:
         return DotShape(self.shape.length, Format(self.shape.projection.bits + 2, True), 1)
 
     @property
+    def energy_latency(self) -> int:
+        """Clocks from a subspace's last taps to their sum of squares."""
+        masking = ADDER_LATENCY * (self.shape.kind == "centred")
+        return masking + self.squares.latency + ACCUMULATOR_LATENCY
+
+    @property
+    def centring_latency(self) -> int:
+        """Clocks from a subspace's last taps to the term that centres its score."""
+        return self.pull.latency + ADDER_LATENCY + self.centring.latency
+
+    @property
     def score_latency(self) -> int:
         """Clocks from a subspace's last taps to its score."""
         if self.shape.kind == "maximum":
             return 0
-        energy = self.squares.latency + 1
         if self.shape.kind == "energy":
-            return energy
-        return max(energy + 1, self.pull.latency + 1 + self.centring.latency) + 1
-
-    @property
-    def decision_latency(self) -> int:
-        """Clocks from the last scores to the result."""
-        return 3 * levels(self.folding.output_lanes) + 5
+            return self.energy_latency
+        return max(self.energy_latency, self.centring_latency) + ADDER_LATENCY
 
     @property
     def latency(self) -> int:
         """Clocks from the first step to the result."""
-        return self.folding.steps - 1 + TAP_LEAD + self.score_latency + self.decision_latency
+        deciding = decision_latency(self.folding.output_lanes)
+        return self.folding.steps - 1 + TAP_LEAD + self.score_latency + deciding
 
     @property
-    def beats(self) -> int:
-        return 1
+    def lanes(self) -> tuple[Format, ...]:
+        """Of a result: its class, member, score and margin."""
+        owner, score = Format(self.owner_bits, signed=False), self.shape.score
+        return owner, owner, score, Format(score.bits, signed=False)
 
-    @property
-    def value_bytes(self) -> int:
-        """The bytes of the score, which is signed, and of the margin."""
-        return (self.shape.score.bits + 1 + 7) // 8
-
-    @property
-    def beat_bytes(self) -> int:
-        return 2 * OWNER_FIELD_BITS // 8 + 2 * self.value_bytes
-
-    @property
-    def result_bits(self) -> int:
-        return 2 * self.owner_bits + 2 * self.shape.score.bits
+    def outlet(self, beat_bytes: int) -> OutletPlan:
+        return OutletPlan(Frame.of_result(self.shape.score, None, beat_bytes), self.lanes)
 
     @cached_property
     def parts(self) -> Parts:
@@ -173,21 +192,13 @@ class VectorPlan:
     latency = TAP_LEAD
 
     @property
-    def beats(self) -> int:
-        return self.folding.steps
+    def lanes(self) -> tuple[Format, ...]:
+        return (self.value,) * self.folding.lanes.radix
 
-    @property
-    def value_bytes(self) -> int:
-        return (self.value.bits + (not self.value.signed) + 7) // 8
-
-    @property
-    def beat_bytes(self) -> int:
-        return self.value_bytes * self.folding.lanes.radix
-
-    @property
-    def result_bits(self) -> int:
-        return self.value.bits * self.folding.lanes.radix
+    def outlet(self, beat_bytes: int) -> OutletPlan:
+        frame = Frame.of_result(self.value, self.folding.wiring.radix, beat_bytes)
+        return OutletPlan(frame, self.lanes)
 
     @property
     def parts(self) -> Parts:
-        return Parts(Logic(registers=self.result_bits) + self.folding.sequencer)
+        return Parts(self.folding.sequencer)

@@ -1,8 +1,8 @@
 """The planner: it chooses lanes so that every stage meets one interval at the least cost."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from math import isqrt, prod
+from dataclasses import replace
+from math import gcd, isqrt, prod
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,17 +15,19 @@ from birdwing_golden.network.model import Model
 from birdwing_golden.network.pyramids import first_plane, with_outputs
 from birdwing_golden.network.readout import MAX_SUBSPACES
 
-from ..devices import ECP5, Device, Family, find_device
+from ..devices import ECP5, Device, Family
+from ..frames import Frame
 from .estimate import estimate
+from .folded import FoldedPlan
 from .folding import Folding, Loops
+from .options import CoreOptions
 from .parts import ceil_div
+from .ports import InletPlan
 from .readout import ReadoutPlan, VectorPlan
-from .schedule import InletPlan, Plan
 from .stage import StagePlan
 from .switch import Feed, SwitchPlan
 
 MAX_MAC_LANES = 1 << 18
-MAX_BUS_BYTES = 1 << 16
 DEFAULT_MAC_LANES = 64
 
 _SCARCITIES = (1, 2, 4, 8)
@@ -36,33 +38,6 @@ _SWITCH_WORK = 2_000_000
 """Values that the search may route through trial switches, for each layer."""
 
 Piece: TypeAlias = StagePlan | ReadoutPlan | VectorPlan
-
-
-@dataclass(frozen=True)
-class CoreOptions:
-    """What a user may choose about a core. ``None`` takes the model's default, or the planner's.
-
-    Each spare member has room for a subspace for every class and for ``spare_classes`` more: by
-    default a quarter as many again, and at least two.
-    """
-
-    interval: int | None = None
-    bus_bytes: int | None = None
-    spare_members: int = 0
-    spare_classes: int | None = None
-    device: str | None = None
-
-    def __post_init__(self) -> None:
-        for name, least in (
-            ("interval", 1),
-            ("bus_bytes", 1),
-            ("spare_members", 0),
-            ("spare_classes", 0),
-        ):
-            if (value := getattr(self, name)) is not None and value < least:
-                raise InputError(f"{name.replace('_', ' ')} must be at least {least}, not {value}")
-        if self.spare_classes and not self.spare_members:
-            raise InputError("spare classes need at least one spare member")
 
 
 class _Unfolded(NamedTuple):
@@ -84,26 +59,32 @@ class _Path(NamedTuple):
     feed: Feed
 
 
-def plan_core(model: Model, options: CoreOptions | None = None) -> Plan:
+def plan_core(model: Model, options: CoreOptions | None = None) -> FoldedPlan:
     """Fold ``model`` to the interval. An interval past the one-lane core's gives that core."""
     options = options or CoreOptions()
     capacity = _capacity(model, options)
-    blanks = _unfolded_stages(model, capacity)
-    device = find_device(name) if (name := options.device or model.device) else None
-    macs = sum(blank.wiring.macs for blank in blanks[:-1])
+    unfolded = _unfolded_stages(model, capacity)
+    device = options.device_for(model)
+    macs = sum(piece.wiring.macs for piece in unfolded[:-1])
     interval = options.interval or model.interval or ceil_div(macs, DEFAULT_MAC_LANES)
-    interval = min(interval, max(model.features.count, *(blank.wiring.macs for blank in blanks)))
-    inlets = _inlets(model, interval, options)
-    interval = max(interval, inlets[0].beats)
+    longest = max(model.features.count, *(piece.wiring.macs for piece in unfolded))
+    narrow = replace(options, interval=None)
+    beats = narrow.inlet(model, longest).beats, narrow.result_frame(model, longest).beats
+    interval = min(interval, max(longest, *beats))
+    inlet, result = options.inlet(model, interval), options.result_frame(model, interval)
+    interval = max(interval, inlet.beats, result.beats)
+    inlets = [inlet] if options.bus_bytes else _wider_too(inlet)
     if macs > MAX_MAC_LANES * interval:
         raise InputError(
             f"an interval of {interval} needs more than the limit of {MAX_MAC_LANES:,} "
             f"multiply-accumulates a clock: use {ceil_div(macs, MAX_MAC_LANES)} or more"
         )
-    plans = []
+    plans, family = [], device.family if device else ECP5
     for scarcity in _SCARCITIES:
-        path = _search(blanks, inlets, interval, device.family if device else ECP5, scarcity)
-        plans.append(assemble(model, interval, path.inlet.lanes, path.lanes, capacity, device))
+        path = _search(unfolded, inlets, result, interval, family, scarcity)
+        plans.append(
+            assemble(model, interval, path.inlet, path.lanes, capacity, result.beat_bytes, device)
+        )
         if not device or estimate(plans[-1]).block_rams <= device.block_rams:
             return plans[-1]
         if estimate(plans[-1]).block_rams > 2 * device.block_rams:
@@ -112,7 +93,12 @@ def plan_core(model: Model, options: CoreOptions | None = None) -> Plan:
 
 
 def _search(
-    blanks: list[_Unfolded], inlets: list[InletPlan], interval: int, family: Family, scarcity: float
+    unfolded: list[_Unfolded],
+    inlets: list[InletPlan],
+    result: Frame,
+    interval: int,
+    family: Family,
+    scarcity: float,
 ) -> _Path:
     """Stage by stage, keep the cheapest way to each folding. Pricing a switch is the slow part,
     so pairs of foldings are tried in the order of their price without it."""
@@ -125,8 +111,11 @@ def _search(
         )
         for inlet in inlets
     ]
-    for blank in blanks:
-        pieces = [blank.folded(lanes) for lanes in _candidates(blank.wiring, interval)]
+    for stage in unfolded:
+        candidates = _candidates(stage.wiring, interval)
+        if stage is unfolded[-1] and len(result.fields) == 1:
+            candidates = _in_whole_beats(candidates, result)
+        pieces = [stage.folded(lanes) for lanes in candidates]
         prices = [piece.parts.price(family, scarcity) for piece in pieces]
         trials = sorted(
             ((path.price + prices[n], n, path) for path in paths for n in range(len(pieces))),
@@ -155,20 +144,25 @@ def _search(
 def assemble(
     model: Model,
     interval: int,
-    inlet_lanes: int,
+    inlet: InletPlan,
     lanes: Sequence[Sequence[int]],
     capacity: int,
+    result_bytes: int,
     device: Device | None = None,
-) -> Plan:
+) -> FoldedPlan:
     """The plan with the given lanes for each stage and, last, for the tail."""
-    blanks = _unfolded_stages(model, capacity)
-    if len(lanes) != len(blanks):
-        raise InputError(f"{len(lanes)} foldings do not fit {len(blanks) - 1} layers and a tail")
-    *stages, tail = (blank.folded(counts) for blank, counts in zip(blanks, lanes, strict=True))
-    inlet = InletPlan(model.intake, model.features.count, inlet_lanes)
-    if (slowest := max(inlet.beats, *(p.folding.steps for p in (*stages, tail)))) > interval:
+    unfolded = _unfolded_stages(model, capacity)
+    if len(lanes) != len(unfolded):
+        raise InputError(f"{len(lanes)} foldings do not fit {len(unfolded) - 1} layers and a tail")
+    *stages, tail = (piece.folded(counts) for piece, counts in zip(unfolded, lanes, strict=True))
+    plan = FoldedPlan(interval, inlet, tuple(stages), tail, result_bytes, device=device)  # type: ignore[arg-type]
+    outlet = plan.outlet
+    if outlet.entries > 1 and sum(outlet.field_bits) % (8 * result_bytes):
+        raise InputError(f"{len(outlet.lanes)} values do not fill beats of {result_bytes} bytes")
+    steps = (piece.folding.steps for piece in (*stages, tail))
+    if (slowest := max(inlet.beats, outlet.frame.beats, *steps)) > interval:
         raise InputError(f"these lanes take {slowest} clocks a sample, not {interval}")
-    return Plan(interval, inlet, tuple(stages), tail, device)  # type: ignore[arg-type]
+    return plan
 
 
 def _capacity(model: Model, options: CoreOptions) -> int:
@@ -206,24 +200,18 @@ def _unfolded_stages(model: Model, capacity: int) -> list[_Unfolded]:
     return [*map(stage, range(len(wirings))), tail]
 
 
-def _inlets(model: Model, interval: int, options: CoreOptions) -> list[InletPlan]:
-    features, size = model.features.count, model.intake.word.bytes
-    least = ceil_div(features, interval)
-    if (options.bus_bytes or least * size) > MAX_BUS_BYTES:
-        raise InputError(f"the input bus would be over the limit of {MAX_BUS_BYTES:,} bytes a beat")
-    if options.bus_bytes is None:
-        divisors = [n for n in range(least, min(4 * least, features) + 1) if features % n == 0]
-        widths = {least, min(1 << (least - 1).bit_length(), features), *divisors[:3]}
-    elif options.bus_bytes % size:
-        raise InputError(f"a beat of {options.bus_bytes} bytes cannot hold {size}-byte features")
-    elif options.interval and options.bus_bytes // size < least:
-        raise InputError(
-            f"an interval of {interval} needs at least {least * size} bytes a beat, "
-            f"not {options.bus_bytes}"
-        )
-    else:
-        widths = {options.bus_bytes // size}
-    return [InletPlan(model.intake, features, lanes) for lanes in sorted(widths)]
+def _wider_too(inlet: InletPlan) -> list[InletPlan]:
+    """A wider input stream may spare the first switch its buffers."""
+    wider = [replace(inlet, beat_bytes=inlet.beat_bytes << doublings) for doublings in (1, 2)]
+    return [inlet, *(one for one in wider if one.beat_bytes < 2 * inlet.frame.used_bytes)]
+
+
+def _in_whole_beats(candidates: list[Loops], result: Frame) -> list[Loops]:
+    """Round a vector's lanes up, so that each clock's values fill a whole number of beats."""
+    (values,) = result.fields
+    unit = 8 * result.beat_bytes // gcd(8 * result.beat_bytes, values.bits)
+    counts = (min(ceil_div(lanes.radix, unit) * unit, values.count) for lanes in candidates)
+    return [Loops(1, 1, 1, count) for count in dict.fromkeys(counts)]
 
 
 def _lane_counts(size: int) -> Ints:

@@ -11,7 +11,7 @@ from birdwing_golden.network.fixed_point import Format
 
 from ..devices import ECP5
 from .folding import Folding
-from .parts import RAM_LATENCY, DotShape, Logic, Parts, RamShape
+from .parts import ACCUMULATOR_LATENCY, RAM_LATENCY, DotShape, Logic, Parts, RamShape
 from .store import StorePlan
 from .switch import TAP_LEAD, Feed
 
@@ -69,7 +69,7 @@ class StagePlan:
     def latency(self) -> int:
         """Clocks from the last step of a beat to that beat's outputs."""
         table = RAM_LATENCY * (self.shape.activation == "sigmoid")
-        return TAP_LEAD + self.dot.latency + 1 + NARROWING_LATENCY + table
+        return TAP_LEAD + self.dot.latency + ACCUMULATOR_LATENCY + NARROWING_LATENCY + table
 
     def feed(self, start: int) -> Feed:
         """What the stage gives, if its first step is at ``start``."""

@@ -61,7 +61,7 @@ class Feed:
 
 @dataclass(frozen=True, eq=False)
 class Port:
-    """Brings ``lanes`` of one beat, ``beats[word]``, to the multiplexers of some ``taps``.
+    """Brings ``lanes`` of one beat, ``beats[tap_set]``, to the multiplexers of some ``taps``.
 
     A ``buffered`` port keeps every beat in a RAM. One with ``handovers`` catches the only beat
     that it needs in a register, and hands it on to another at each. Any other is a wire.
@@ -75,8 +75,8 @@ class Port:
 
 
 class Table:
-    """Columns of one entry for each word. Repeats share a field of the table's row, and a column
-    that is constant, or merely counts the words, has none."""
+    """Columns of one entry for each tap set. Repeats share a field of the table's row, and a column
+    that is constant, or merely counts the tap sets, has none."""
 
     def __init__(self, columns: list[Ints]) -> None:
         self.keys = [column.astype(np.int64).tobytes() for column in columns]
@@ -127,19 +127,19 @@ class SwitchPlan:
 
     @cached_property
     def _beats(self) -> Ints:
-        """The beat for each ``[word, tap]``. Padding follows the other taps of its word."""
+        """The beat for each ``[tap_set, tap]``. Padding follows the others of its set."""
         beats = self.feed.places[0][self.folding.taps]
         return np.where(beats == PADDING, np.maximum(beats.max(axis=1, keepdims=True), 0), beats)
 
     @cached_property
     def sources(self) -> Ints:
-        """The switch table: the feed's lane for each ``[word, tap]``, or ``PADDING`` for zero."""
+        """The feed's lane for each ``[tap_set, tap]``, or ``PADDING`` for zero."""
         lanes = self.feed.places[1][self.folding.taps]
         return lanes if self.zero_padding else np.where(lanes == PADDING, lanes.max(axis=0), lanes)
 
     @cached_property
     def _timing(self) -> tuple[int, int | None]:
-        first, last = self.folding.word_uses
+        first, last = self.folding.tap_set_uses
         needed = self.feed.latest[self._beats.max(axis=1)] - first
         steady = self.feed.earliest[self._beats.min(axis=1)] - last
         if steady.min() == needed.max():
@@ -189,7 +189,7 @@ class SwitchPlan:
     def depth(self) -> int:
         """Beats that the RAMs hold, so that none is overwritten at or before its last read."""
         early = self.feed.earliest
-        reads = self.start + ADDRESS_LEAD + self.folding.word_uses[1]
+        reads = self.start + ADDRESS_LEAD + self.folding.tap_set_uses[1]
         later = (reads - early[0]) // self.interval
         written = later * len(early) + np.searchsorted(
             early, reads - later * self.interval, "right"
@@ -198,7 +198,7 @@ class SwitchPlan:
 
     @cached_property
     def multiplexers(self) -> dict[int, tuple[Ints, Ints]]:
-        """For each tap that reads several lanes: those lanes, and which of them each word takes."""
+        """For each tap that reads several lanes: those lanes, and the one for each tap set."""
         varying = np.flatnonzero((self.sources != self.sources[0]).any(axis=0)).tolist()
         return {tap: np.unique(self.sources[:, tap], return_inverse=True) for tap in varying}
 

@@ -14,13 +14,13 @@ from birdwing_golden.arrays import Ints
 from birdwing_golden.atomic import replacing
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.network.model import Model
-from birdwing_hw.folder import CoreFolder, CoreInfo
+from birdwing_hw.folder import CoreFolder
+from birdwing_hw.info import CoreInfo
 from birdwing_hw.interface import loading
 from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.registers import Register
 
 from ..design import Simulator
-from ..packing import pack_samples
 from ..runner import run
 from .player import Fault, Player, player_design
 from .scoreboard import Reign, Scoreboard
@@ -56,7 +56,7 @@ class Bench:
         self.info, self.seed = trial.info, trial.seed
         self.player = Player(dut, trial.info)
         self.board = Scoreboard(trial.info, trial.model, trial.words, trial.first)
-        frame_bytes = self.info.beats_per_sample * self.info.input_bytes_per_beat
+        frame_bytes = self.info.sample_frame.size
         most = max(_BATCH_BYTES // max(frame_bytes, 8 * self.board.results.shape[1]), 1)
         self.batch = min(max(_BATCH_MACS // trial.model.network.macs, 16), most, 8192)
         """How many samples to send at once."""
@@ -67,7 +67,7 @@ class Bench:
         lengths = np.full(len(samples), beats) if lengths is None else lengths
         frame = np.repeat(np.arange(len(samples)), lengths)
         position = np.arange(len(frame)) - (np.cumsum(lengths) - lengths)[frame]
-        data = pack_samples(self.info, self.board.words[samples])[frame, position % beats]
+        data = self.info.pack_samples(self.board.words[samples])[frame, position % beats]
         self.board.expect(samples, lengths == beats)
         await self.player.feed(data, position == lengths[frame] - 1)
         await self.check()
@@ -158,8 +158,9 @@ class Rig:
     def of(
         cls, folder: CoreFolder | Path | str, simulator: Simulator, verilog: Sequence[Path] | None
     ) -> "Rig":
-        folder = folder if isinstance(folder, CoreFolder) else CoreFolder.open(folder)
-        _ = folder.plan  # It refuses a model of another shape.
+        folder = CoreFolder.open(folder)
+        if not folder.info.frozen:
+            folder.image(folder.model)  # It refuses a model of another shape.
         return cls(
             folder, simulator, folder.verilog if verilog is None else list(map(Path, verilog))
         )

@@ -10,7 +10,7 @@ from cocotb.triggers import FallingEdge, RisingEdge, Timer, select
 
 from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.errors import CheckError
-from birdwing_hw.folder import CoreInfo
+from birdwing_hw.info import CoreInfo
 
 from ..design import Design
 
@@ -57,6 +57,8 @@ def player_design(info: CoreInfo, verilog: Sequence[Path], trace_depth: int = 0)
         "IN_BYTES": info.input_bytes_per_beat,
         "OUT_BYTES": info.output_bytes_per_beat,
     }
+    if info.address_bits:
+        defines["BUS"] = 1
     if trace_depth:
         defines["TRACE"] = trace_depth
     sources = [Path(__file__).with_suffix(".v"), *verilog]
@@ -68,10 +70,8 @@ class Player:
 
     def __init__(self, dut: Any, info: CoreInfo) -> None:
         self.dut, self.info = dut, info
-        banks: int = sum(
-            store["banks"] for store in info.stores.values()
-        )  # A read passes them all.
-        self.patience = 4 * (info.latency_clocks + info.clocks_per_sample) + banks + 1000
+        # A read passes every bank.
+        self.patience = 4 * (info.latency_clocks + info.clocks_per_sample) + info.banks + 1000
         """The clocks without progress that make a stall. Gaps and back-pressure do not count."""
 
     @property
@@ -85,13 +85,13 @@ class Player:
         return int(self.dut.py_free_clocks.value)
 
     async def start(self, seed: int = 0, trace_from: int = 0) -> None:
-        """Bring the core out of its first reset."""
+        """Bring the core out of its first reset, and wait until it is awake."""
         await _settle()
         random = int(np.random.default_rng(seed).integers(1, 1 << 63))
         await self._set(patience=self.patience, random=random, trace_from=trace_from)
         await self.dut.py_clock.value_change
         await _settle()
-        await self.reset(1)
+        await self.reset(1 + self.info.wake_clocks)
 
     async def wait(self, clocks: int) -> None:
         await Timer(clocks * CLOCK_NS, "ns")

@@ -1,7 +1,8 @@
 // Plays batches of stream beats and bus operations into a core, and logs what comes back, so that
 // Python runs once a batch and not once a clock. player.py is the other half.
 //
-// Defines: CORE, the core's module; IN_BYTES and OUT_BYTES, the widths of its streams.
+// Defines: CORE, the core's module; IN_BYTES and OUT_BYTES, the widths of its streams; BUS, if it
+// has an AXI4-Lite port.
 `timescale 1ns / 1ps
 
 module birdwing_player;
@@ -42,12 +43,14 @@ module birdwing_player;
       .s_axis_tdata(s_axis_tdata), .s_axis_tvalid(s_axis_tvalid),
       .s_axis_tready(s_axis_tready), .s_axis_tlast(s_axis_tlast),
       .m_axis_tdata(m_axis_tdata), .m_axis_tvalid(m_axis_tvalid), .m_axis_tready(m_axis_tready),
-      .m_axis_tlast(m_axis_tlast), .m_axis_tuser(m_axis_tuser),
-      .s_axil_awaddr(address), .s_axil_awvalid(awvalid), .s_axil_awready(awready),
+      .m_axis_tlast(m_axis_tlast), .m_axis_tuser(m_axis_tuser)
+`ifdef BUS
+      , .s_axil_awaddr(address), .s_axil_awvalid(awvalid), .s_axil_awready(awready),
       .s_axil_wdata(wdata), .s_axil_wstrb(4'hf), .s_axil_wvalid(wvalid), .s_axil_wready(wready),
       .s_axil_bresp(bresp), .s_axil_bvalid(bvalid), .s_axil_bready(1'b1),
       .s_axil_araddr(address), .s_axil_arvalid(arvalid), .s_axil_arready(arready),
       .s_axil_rdata(rdata), .s_axil_rresp(rresp), .s_axil_rvalid(rvalid), .s_axil_rready(1'b1)
+`endif
   );
 
   // A record's first byte holds flags: bit 0 ends the file; bit 1 is tlast, or makes a write.

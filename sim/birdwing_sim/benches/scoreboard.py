@@ -8,9 +8,9 @@ import numpy as np
 
 from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.network.model import Model
-from birdwing_hw.folder import CoreInfo
+from birdwing_hw.frames import expected_results
+from birdwing_hw.info import CoreInfo
 
-from ..packing import DECISION_FIELDS, expected_results, pack_results, unpack_results
 from .player import Beats, Fault
 
 
@@ -35,8 +35,9 @@ class Scoreboard:
 
     def __init__(self, info: CoreInfo, model: Model, words: Ints, first: int = 0) -> None:
         self.info, self.words, self.first = info, words, first
+        self.frame = info.result_frame
         self.reigns = deque([Reign(model)])
-        self.results = np.zeros((len(words), info.outputs or len(DECISION_FIELDS)), np.int64)
+        self.results = np.zeros((len(words), self.frame.values), np.int64)
         self.wrong = np.zeros(len(words), bool)
         self.mismatch: tuple[int, Fault] | None = None
         """The first sample that differed, counted from 0, and how."""
@@ -96,7 +97,7 @@ class Scoreboard:
         self._latest = clocks[-1:]
         self.answered += len(samples)
         self.flagged += int((~whole).sum())
-        got = unpack_results(self.info, frames.data)
+        got = self.frame.unpack(frames.data)
         self.results[samples] = got
 
         last = np.arange(self.info.output_beats) == self.info.output_beats - 1
@@ -107,7 +108,7 @@ class Scoreboard:
             "tuser does not flag a frame of the wrong length": ~frames.tuser.all(axis=1) & ~whole,
         }
         expected = self._expected(samples, whole, starts, clocks, got)
-        differs = (pack_results(self.info, expected) != frames.data).any(axis=(1, 2))
+        differs = (self.frame.pack(expected) != frames.data).any(axis=(1, 2))
         wrong = np.logical_or.reduce([differs, *flaws.values()])
         self.wrong[samples[wrong]] = True
         if wrong.any() and not self.mismatch:
@@ -142,7 +143,7 @@ class Scoreboard:
 
         def describe(values: Ints) -> str:
             return ", ".join(
-                f"{DECISION_FIELDS[i]} {values[i]}"
+                f"{self.frame.fields[i].name.removesuffix('_index')} {values[i]}"
                 if self.info.classes
                 else f"y[{i}] = {values[i]}"
                 for i in fields

@@ -12,10 +12,10 @@ from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.transforms.probes import white_noise
 from birdwing_hw.bridge import protocol
 from birdwing_hw.bridge.protocol import END, ESC, MAX_PAYLOAD, REQUEST, Command
+from birdwing_hw.frames import expected_results
 from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.registers import MAGIC, Control, Register
 from birdwing_sim.benches.variants import shuffled
-from birdwing_sim.packing import expected_results
 from random_models import random_model
 from simulated_board import SimulatedBoard, noise, simulator
 

@@ -14,11 +14,11 @@ from markdown_it import MarkdownIt
 import birdwing
 import generated_cores
 from birdwing.api.export import export_image
+from birdwing_hw.frames import expected_results
 from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.registers import DESCRIPTIONS
 from birdwing_sim.benches.variants import shuffled
 from birdwing_sim.design import Design
-from birdwing_sim.packing import expected_results
 from birdwing_sim.simulators.tools import find_icarus, find_verilator, run_tool
 from generated_cores import LABELS, NAMES
 from random_models import random_model, random_words

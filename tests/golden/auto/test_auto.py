@@ -14,7 +14,8 @@ from birdwing_golden.learning.base import digest, remember
 from birdwing_golden.learning.learn import learn
 from birdwing_golden.recipe import Recipe, load_recipe
 from birdwing_golden.train import train
-from birdwing_hw.plan.search import CoreOptions, plan_core
+from birdwing_hw.plan.options import CoreOptions
+from birdwing_hw.plan.search import plan_core
 
 AUTO = load_recipe("auto")
 

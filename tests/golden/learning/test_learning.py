@@ -14,7 +14,8 @@ from birdwing_golden.recipe import Recipe
 from birdwing_golden.train import train
 from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.loading import extends
-from birdwing_hw.plan.search import CoreOptions, plan_core
+from birdwing_hw.plan.options import CoreOptions
+from birdwing_hw.plan.search import plan_core
 
 TWO_PLANES = [{"radix": 8, "weight_bits": 7}, {}]
 TUNING = {"epochs": 1, "min_steps": 400, "batch": 64, "rate": 0.02}

@@ -6,7 +6,7 @@ import pytest
 
 from birdwing_hw.flow.netlist import write_netlist
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.search import CoreOptions
+from birdwing_hw.plan.options import CoreOptions
 from birdwing_sim.simulate import simulate
 from random_models import random_model, random_words
 

@@ -2,62 +2,49 @@
 
 import numpy as np
 import pytest
-from amaranth.hdl import Fragment
-from amaranth.sim import Simulator
+from amaranth import ClockDomain, Module
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from birdwing_golden.network.digit_map import PADDING
 from birdwing_hw.devices import DEVICES
+from birdwing_hw.frames import Frame, expected_results
 from birdwing_hw.gateware.core import Core
-from birdwing_hw.plan.search import CoreOptions, assemble, plan_core
+from birdwing_hw.plan.options import CoreOptions
+from birdwing_hw.plan.ports import InletPlan
+from birdwing_hw.plan.search import assemble, plan_core
+from hdl_bench import run
 from random_models import random_model, random_words
 
 
-def run(plan, model, words):
-    """Stream ``words`` back to back. Returns each layer's beats, and (clock, data) of results."""
-    core = Core(plan, model)
-    simulator = Simulator(Fragment.get(core, None))
-    layers, results, starts = [[] for _ in core.layers], [], []
-    size, lanes = model.intake.word.bytes, plan.inlet.lanes
-    raw = np.zeros((len(words), plan.inlet.beats * lanes), "<i8")
-    raw[:, : words.shape[1]] = words
-    beats = raw[..., None].view(np.uint8)[..., :size].reshape(-1, lanes * size)
+def check(plan, model, samples=7):
+    """Stream samples back to back, from a source that does not wait for the core to wake."""
+    core, words, frame = Core(plan, model), random_words(model, samples), plan.outlet.frame
+    sent = model.intake(words).T.astype(np.int64) if plan.inlet.packed else words
+    beats = plan.inlet.frame.pack(sent).reshape(-1, plan.inlet.beat_bytes)
 
     async def bench(ctx):
+        stages = list(core.stages.values())[:-1]
+        layers, results, starts = [[] for _ in stages], [], []
         ctx.set(core.o.ready, 1)
-        sent = 0
-        for clock in range(plan.latency + plan.interval * (len(words) + 1) + 4):
-            ctx.set(core.i.valid, sent < len(beats))
-            if sent < len(beats):
-                ctx.set(core.i.p.data, int.from_bytes(beats[sent].tobytes(), "little"))
-                ctx.set(core.i.p.last, (sent + 1) % plan.inlet.beats == 0)
+        await ctx.tick().repeat(max(plan.wake_clocks - 2, 1))
+        for clock in range(plan.latency + plan.interval * (samples + 1) + 8):
+            ctx.set(core.i.valid, len(starts) < len(beats))
+            if len(starts) < len(beats):
+                ctx.set(core.i.p.data, int.from_bytes(beats[len(starts)].tobytes(), "little"))
+                ctx.set(core.i.p.last, (len(starts) + 1) % plan.inlet.beats == 0)
                 if ctx.get(core.i.ready):
                     starts.append(clock)
-                    sent += 1
-            for seen, layer in zip(layers, core.layers, strict=True):
-                if ctx.get(layer.valid):
-                    seen.append([ctx.get(lane) for lane in layer.lanes])
+            for seen, stage in zip(layers, stages, strict=True):
+                if ctx.get(stage.o.valid):
+                    seen.append([ctx.get(lane) for lane in stage.o.lanes])
             if ctx.get(core.o.valid):
-                data = ctx.get(core.o.p.data).to_bytes(plan.tail.beat_bytes, "little")
+                data = ctx.get(core.o.p.data).to_bytes(frame.beat_bytes, "little")
                 results.append((clock - starts[0], data))
             await ctx.tick()
+        return layers, results
 
-    simulator.add_clock(1e-6)
-    simulator.add_testbench(bench)
-    simulator.run()
-    return layers, results
-
-
-def fields(data, size):
-    return [
-        int.from_bytes(data[n : n + size], "little", signed=True) for n in range(0, len(data), size)
-    ]
-
-
-def check(plan, model, samples=7):
-    words = random_words(model, samples)
-    layers, results = run(plan, model, words)
+    layers, results = run(core, bench)
     for number, (stage, expected) in enumerate(
         zip(plan.stages, model.fixed.trace(words)[1:], strict=True)
     ):
@@ -66,18 +53,31 @@ def check(plan, model, samples=7):
         got = np.reshape(layers[number], (samples, *carried.shape))[:, used]
         np.testing.assert_array_equal(got, expected[carried[used]].T, f"layer {number}")
     clocks, data = zip(*results, strict=True)
-    assert clocks[:: plan.tail.beats] == tuple(plan.latency + plan.interval * np.arange(samples))
-    size = plan.tail.value_bytes
-    if model.classes:
-        got = [fields(beat[:4], 2) + fields(beat[4:], size) for beat in data]
-        np.testing.assert_array_equal(got, np.transpose(model.fixed.decide(words)))
-    else:
-        got, expected = (
-            np.reshape(fields(b"".join(data), size), (samples, -1)),
-            model.fixed.vectors(words),
-        )
-        np.testing.assert_array_equal(got[:, : expected.shape[1]], expected)
-        assert not got[:, expected.shape[1] :].any()
+    assert clocks[:: frame.beats] == tuple(plan.latency + plan.interval * np.arange(samples))
+    assert b"".join(data) == frame.pack(expected_results(model, words)).tobytes()
+
+
+@pytest.mark.parametrize(("device", "asleep"), [("ice40-up5k", 512), (None, 512), ("ecp5-25k", 0)])
+def test_no_port_offers_a_handshake_in_reset_or_before_the_rams_wake(device, asleep):
+    model = random_model(features=4, shared=(), planes=(4,))
+    m, core = Module(), Core(plan_core(model, CoreOptions(8, 1, device=device)), model)
+    m.domains.sync, m.submodules.core = (domain := ClockDomain("sync")), core
+    offers = core.i.ready, core.o.valid, core.bus.arready, core.bus.rvalid
+
+    async def bench(ctx):
+        for signal in core.i.valid, core.i.p.last, core.bus.arvalid:
+            ctx.set(signal, 1)
+        seen = []
+        for clock in range(asleep + 204):
+            ctx.set(domain.rst, clock >= asleep + 200)
+            seen.append([ctx.get(offer) for offer in offers])
+            await ctx.tick()
+        return np.array(seen)
+
+    seen = run(m, bench)
+    assert not seen[: asleep + 1].any()
+    assert seen[asleep + 1, 0] and seen.any(axis=0).all()
+    assert not seen[-4:].any()
 
 
 @pytest.mark.parametrize("kind", ["energy", "centred", "maximum", None])
@@ -117,12 +117,17 @@ def designs(draw):
         [draw(st.integers(1, min(size, 5))) for size in piece.folding.wiring.loops]
         for piece in (*planned.stages, planned.tail)
     ]
-    inlet = draw(st.integers(1, model.features.count + 1))
-    roomy = assemble(model, 10**6, inlet, lanes, planned.tail.capacity)
-    slowest = max(roomy.inlet.beats, *(switch.folding.steps for switch in roomy.switches))
+    features, packed = model.features.count, draw(st.booleans())
+    inlet = InletPlan(model.intake, features, draw(st.integers(1, features + 1)), packed)
+    entry_bytes = Frame.of_model(model, 1).fields[0].bits // 8 * lanes[-1][-1]
+    widths = [n for n in range(1, 17) if kind or entry_bytes % n == 0]
+    ports = inlet, lanes, planned.tail.capacity, draw(st.sampled_from(widths))
+    roomy = assemble(model, 10**6, *ports)
+    steps = (switch.folding.steps for switch in roomy.switches)
+    slowest = max(inlet.beats, roomy.outlet.frame.beats, *steps)
     device = draw(st.sampled_from([None, DEVICES["ice40-up5k"], DEVICES["ecp5-25k"]]))
     interval = slowest + draw(st.integers(0, 2))
-    return assemble(model, interval, inlet, lanes, planned.tail.capacity, device), model
+    return assemble(model, interval, *ports, device), model
 
 
 @settings(max_examples=40)

@@ -9,7 +9,8 @@ from birdwing_hw.interface.image import Image, shape_id
 from birdwing_hw.interface.loading import extends
 from birdwing_hw.plan.estimate import estimate
 from birdwing_hw.plan.fit import check_fits
-from birdwing_hw.plan.search import CoreOptions, plan_core
+from birdwing_hw.plan.options import CoreOptions
+from birdwing_hw.plan.search import plan_core
 from birdwing_hw.plan.store import StorePlan
 from random_models import random_model
 

@@ -6,7 +6,8 @@ from birdwing_golden.errors import InputError
 from birdwing_golden.network.model import Model
 from birdwing_hw.devices import Device
 from birdwing_hw.plan.estimate import Resources, estimate
-from birdwing_hw.plan.search import CoreOptions, plan_core
+from birdwing_hw.plan.options import CoreOptions
+from birdwing_hw.plan.search import plan_core
 
 from .design import Design
 
