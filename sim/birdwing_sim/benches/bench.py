@@ -197,7 +197,7 @@ class Rig:
             with replacing(path) as scratch:
                 job = partial(_replay, scenario, trial, fault, scratch.absolute())
                 run(design, self.simulator, [job], "Recording a waveform")
-        except (OSError, CheckError) as error:
+        except (OSError, CheckError, InputError) as error:
             return None, f"There is no waveform: {error}"
         return path, f"The waveform is in {path}"
 
@@ -222,4 +222,5 @@ async def _replay(
     bench = Bench(dut, trial)
     await bench.player.start(trial.seed, trace_from=max(fault.start - _TRACE_MARGIN, 0))
     with suppress(Fault):
-        await select(scenario(bench), bench.player.wait(fault.stop + _TRACE_MARGIN))
+        end = bench.player.wait(max(fault.stop - bench.player.clock, 0) + _TRACE_MARGIN)
+        await select(scenario(bench), end)
