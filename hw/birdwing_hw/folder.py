@@ -7,9 +7,11 @@ from typing import TypeAlias
 
 from pydantic import TypeAdapter, ValidationError
 
+from birdwing_golden.atomic import check_folder
 from birdwing_golden.errors import InputError
+from birdwing_golden.network import model_file
 from birdwing_golden.network.model import Model
-from birdwing_golden.network.model_file import load_model
+from birdwing_golden.network.model_file import archive_bytes, load_model
 
 from .devices import find_device
 from .info import CoreInfo, stream_keys
@@ -101,3 +103,17 @@ class CoreFolder:
         return InputError(
             f"{self.path / MODEL_FILE} does not match its core: {how}. Generate the core again"
         )
+
+
+def check_target(folder: Path, name: str, model: Model) -> bool:
+    """Refuse a folder in which the user's own files are in a new core's way.
+
+    Says whether the model must be written. An equal one stays, as it may be the user's own file.
+    """
+    try:
+        there = archive_bytes(load_model(folder / MODEL_FILE), model_file.MODEL_FILE)
+    except InputError:
+        there = None
+    needs_model = there != archive_bytes(model, model_file.MODEL_FILE)
+    check_folder(folder, [f"{name}.v", INFO_FILE, *[MODEL_FILE] * needs_model])
+    return needs_model

@@ -10,7 +10,7 @@ from birdwing_golden.atomic import replacing_in
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.model_file import save_model
 
-from .folder import INFO_FILE, MODEL_FILE, CoreFolder
+from .folder import INFO_FILE, MODEL_FILE, CoreFolder, check_target
 from .gateware.core import Core
 from .gateware.verilog import AxiCore, to_verilog
 from .info import CoreInfo
@@ -37,6 +37,7 @@ def generate(
     files to write, by name.
     """
     check_name(name)
+    needs_model = check_target(Path(folder), name, model)
     options = options or CoreOptions()
     plan = plan or plan_core(model, options)
     if options.device:
@@ -49,7 +50,8 @@ def generate(
         (scratch / info.verilog[0]).write_text(text, encoding="utf-8", newline="\n")
         for file, content in (extra_files(info, model, core) if extra_files else {}).items():
             (scratch / file).write_bytes(content)
-        save_model(model, scratch / MODEL_FILE)
+        if needs_model:
+            save_model(model, scratch / MODEL_FILE)
         (scratch / INFO_FILE).write_text(
             json.dumps(asdict(info), indent=2) + "\n", encoding="utf-8"
         )

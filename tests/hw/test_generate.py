@@ -1,7 +1,9 @@
 """The folder that ``generate`` writes, and building it."""
 
 import json
+import shutil
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,8 @@ from birdwing_hw.generate import generate
 from birdwing_hw.plan.estimate import estimate
 from birdwing_hw.plan.options import CoreOptions
 from random_models import random_model
+
+RELEASED = Path(__file__).parents[1] / "golden" / "format_1" / "core"
 
 
 def contents(folder):
@@ -26,7 +30,9 @@ def test_the_same_model_gives_the_same_files_anywhere(tmp_path):
     assert b".py" not in contents(tmp_path / "a")["birdwing_core.v"]
 
 
-@pytest.mark.parametrize("name", ["", "9lives", "a b", "../x", "module", "logic", "a\n", "é"])
+@pytest.mark.parametrize(
+    "name", ["", "9lives", "a b", "../x", "module", "logic", "bool", "a\n", "é"]
+)
 def test_a_bad_name_is_refused_and_the_folder_stays(tmp_path, name):
     (tmp_path / "core.json").write_text("earlier")
     with pytest.raises(InputError, match="cannot name a core"):
@@ -38,7 +44,8 @@ def test_a_folder_reopens_with_its_plan_and_names_what_is_damaged(tmp_path):
     made = generate(random_model(), tmp_path, CoreOptions(6, spare_members=1))
     opened = CoreFolder.open(tmp_path)
     assert (opened.plan.latency, opened.plan.tail.capacity) == (made.info.latency_clocks, 11)
-    save_model(random_model(weight_bits=5), tmp_path / "model.bw")
+    save_model(random_model(weight_bits=5), tmp_path / "other.bw")
+    (tmp_path / "other.bw").replace(tmp_path / "model.bw")
     with pytest.raises(InputError, match="does not match its core"):
         _ = CoreFolder.open(tmp_path).plan
     made.verilog[0].unlink()
@@ -47,6 +54,43 @@ def test_a_folder_reopens_with_its_plan_and_names_what_is_damaged(tmp_path):
     (tmp_path / "core.json").write_text(json.dumps({"name": "x"}))
     with pytest.raises(InputError, match=r"core\.json is damaged: verilog"):
         CoreFolder.open(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"feature_bytes": 1},
+        {"feature_signed": False},
+        {"features": 11},
+        {"classes": [2, 1, 0]},
+        {"classes": []},
+        {"score_bytes": 5},
+        {"beats_per_sample": 9},
+        {"output_beats": 2},
+    ],
+    ids=str,
+)
+def test_an_edited_description_is_refused_by_the_name_of_its_key(tmp_path, edit):
+    made = CoreFolder.open(shutil.copytree(RELEASED, tmp_path / "core"))
+    file = made.path / "core.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | edit))
+    (key,) = edit
+    with pytest.raises(InputError, match=f"the key {key} of core.json"):
+        _ = CoreFolder.open(made.path).model
+
+
+def test_a_core_is_generated_beside_its_own_model_but_never_over_the_users_files(tmp_path):
+    save_model(random_model(), tmp_path / "model.bw")
+    (tmp_path / "top.v").write_text("module top; endmodule")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=r"top\.v: Birdwing did not write"):
+        generate(random_model(), tmp_path, name="top")
+    with pytest.raises(InputError, match="only copy"):
+        generate(random_model(seed=1), tmp_path)
+    assert contents(tmp_path) == before
+    assert generate(random_model(), tmp_path, CoreOptions(40)).model.classes == (0, 1, 2)
+    with pytest.raises(InputError, match="only copy"):
+        generate(random_model(seed=1), tmp_path)
 
 
 def test_a_routed_core_is_near_its_estimate_and_is_not_rebuilt(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from birdwing_golden.network.model import Model
-from birdwing_hw.folder import CoreFolder
+from birdwing_hw.folder import CoreFolder, check_target
 from birdwing_hw.names import DEFAULT_NAME, check_name
 from birdwing_hw.plan import estimate as estimator
 from birdwing_hw.plan.options import CoreOptions
@@ -43,6 +43,7 @@ def generate(
 ) -> CoreFolder:
     """Write a core's folder. ``announce`` is given the estimate before the Verilog is written."""
     check_name(name)
+    check_target(Path(folder), name, model)
     settings = CoreOptions(**options)
     plan = plan_core(model, settings)
     if announce:

@@ -18,11 +18,9 @@ def export(
     json: o.JsonOption = False,
 ) -> None:
     """Lay a model out for a core's C driver to load."""
-    from birdwing_hw.folder import INFO_FILE, MODEL_FILE
     from birdwing_hw.interface.loading import extends
 
     folder = birdwing.CoreFolder.open(core)
-    o.check_output(output, model, core / INFO_FILE, core / MODEL_FILE, *folder.verilog)
     image = birdwing.export_image(folder, birdwing.load_model(model), output)
     only_adds = extends(image, folder.info.model_id, folder.info.live)
     show({"image": output, "words": len(image.words), "loads_while_streaming": only_adds}, json)

@@ -29,7 +29,6 @@ def generate(
     json: o.JsonOption = False,
 ) -> None:
     """Write a model's Verilog core."""
-    o.check_output(output / "core.json")
     loaded = birdwing.load_model(model)
     options = o.given(
         interval=interval,

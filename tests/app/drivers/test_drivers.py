@@ -2,7 +2,6 @@ import ctypes
 import re
 import shutil
 import subprocess
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,12 +18,20 @@ from birdwing_hw.interface.image import Image
 from birdwing_hw.interface.registers import DESCRIPTIONS
 from birdwing_sim.benches.variants import shuffled
 from birdwing_sim.design import Design
-from birdwing_sim.simulators.tools import find_icarus, find_verilator, run_tool
+from birdwing_sim.simulators.tools import find_icarus, run_tool
+from c_driver import (
+    BAD_IMAGE,
+    BUS_ERROR,
+    NOT_FINITE,
+    OK,
+    OTHER_CORE,
+    OTHER_MODEL,
+    compiled,
+    opened,
+    sealed,
+)
 from generated_cores import LABELS, NAMES
 from random_models import random_model, random_words
-
-OK, BUS_ERROR, OTHER_CORE, BAD_IMAGE, OTHER_MODEL, STALLED, NOT_FINITE = range(7)
-STRICT_C = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Werror -O2".split()  # noqa: SIM905
 
 
 @pytest.fixture(scope="module")
@@ -144,10 +151,6 @@ def test_reading_back_compares_the_last_word_too(core, tmp_path):
     assert host(core, samples(core), ("read_back", tmp_path / "image"))[0].status == OTHER_MODEL
 
 
-def sealed(content):
-    return bytes(content[:-4]) + zlib.crc32(content[:-4]).to_bytes(4, "little")
-
-
 @pytest.fixture(scope="module")
 def library(core, tmp_path_factory):
     """Two cores' drivers as strict C99, linked together."""
@@ -157,22 +160,12 @@ def library(core, tmp_path_factory):
         '#include "dut_driver.h"\n#include "math_driver.h"\n'
     )
     sources = both, core.path / "dut_driver.c", other.path / "math_driver.c"
-    flags = *STRICT_C, "-shared", "-fPIC", "-I", core.path, "-o", path
-    run_tool(
-        find_verilator().compiler, *flags, *(part for file in sources for part in ("-xc", file))
-    )
-    library = ctypes.CDLL(path)
+    library = compiled(path, *sources)
     for function in library.dut_label, library.dut_feature_name, library.math_feature_name:
         function.restype = ctypes.c_char_p
     library.math_output_step.restype = ctypes.c_double
     library.other = other
     return library
-
-
-def opened(function, content):
-    image = ctypes.create_string_buffer(64)
-    image.content = content
-    return function(image, content, ctypes.c_size_t(len(content))), image
 
 
 def test_labels_and_names_reach_c_as_they_were_written(core, library, export):
