@@ -13,9 +13,10 @@ import numpy as np
 from ..errors import InputError
 from ..network.chain import MAX_WEIGHTS
 from ..network.digit_map import DigitMap
+from ..network.fourier import fft_layers
 from ..network.layer import Layer, Wiring
 from ..network.model import Model
-from .transform import Precision, Transform, real_form
+from .transform import Precision, Transform
 
 MAX_POINTS = 1 << 18
 
@@ -28,31 +29,9 @@ def fft(
     real_input: bool = False,
     precision: Precision = Precision(),  # noqa: B008
 ) -> Model:
-    """``scipy.fft.fft(x)`` or, with ``inverse``, ``scipy.fft.ifft(x, norm="forward")``.
-
-    This is Cooley and Tukey's decimation in frequency. Each kernel holds a small DFT and the
-    twiddle factors after it, for the real and the imaginary parts together.
-    """
+    """``scipy.fft.fft(x)`` or, with ``inverse``, ``scipy.fft.ifft(x, norm="forward")``."""
     radices = _checked_radices(size, radices, parts=2)
-    layers, channels = [], 1
-    for number, radix in enumerate(radices):
-        paired = number > 0 or not real_input
-        length = size // channels
-        positions = length // radix
-        if number:
-            digits, order = (channels, 2, radix, positions), (0, 3, 2, 1)
-        else:
-            digits, order = (1, radix, positions, 1 + paired), (0, 2, 1, 3)
-        digit_map = DigitMap.transpose(digits, order)
-        wiring = Wiring(digit_map, channels, 2 * radix, positions, (1 + paired) * radix)
-        frequency, position, tap = np.ogrid[:radix, :positions, :radix]
-        turns = frequency * (tap * positions + position) % length / length
-        kernels = np.exp((2j if inverse else -2j) * np.pi * turns)
-        weights = real_form(kernels, complex_input=paired)
-        layers.append(Layer(wiring, np.tile(weights, (channels, 1, 1))))
-        channels *= radix
-    count = len(radices)
-    reversal = DigitMap.transpose((*radices, 2), (*reversed(range(count)), count))
+    layers, reversal = fft_layers(radices, inverse=inverse, real_input=real_input)
     transform = Transform("ifft" if inverse else "fft", not real_input, True, precision)
     return transform.model(layers, reversal)
 

@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Array, Floats
 from ..errors import InputError
 from ..kernels import factorise, pyramids
+from ..network.fourier import real_form
 from ..network.model import Model
 from ..training.shaping import within_limit
-from .transform import REACH, Precision, Transform, real_form
+from .transform import REACH, Precision, Transform
 
 DEFAULT_RADIX = 16
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from ..arrays import Array, Floats
+from ..arrays import Floats
 from ..errors import InputError
 from ..network.chain import InputQuantiser, Network
 from ..network.digit_map import DigitMap
@@ -171,11 +171,3 @@ def _disc_gains(weights: Floats, *, paired: bool) -> Floats:
     # The larger singular value of a 2 by 2 block. Rounding may leave it short of a pure rotation.
     stretch = (np.abs(real - 1j * imaginary) + np.abs(real + 1j * imaginary)) / 2
     return np.broadcast_to(stretch[:, None, ..., None] / parts, blocks.shape).reshape(weights.shape)
-
-
-def real_form(weights: Array, *, complex_input: bool) -> Floats:
-    """Spell out complex ``weights[output, ..., input]`` for interleaved parts."""
-    rows = np.stack([weights, -1j * weights], axis=1).reshape(-1, *weights.shape[1:])
-    if not complex_input:
-        return np.ascontiguousarray(rows.real)
-    return np.stack([rows.real, -rows.imag], axis=-1).reshape(*rows.shape[:-1], -1)
