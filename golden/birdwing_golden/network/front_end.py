@@ -124,6 +124,15 @@ class Analysis:
         return FEATURE.saturate(rows).astype(np.int8 if exact else np.float32)
 
 
+@dataclass(frozen=True)
+class Sampling:
+    """What is known of training signals besides their values. ``FrontEnd`` explains the fields."""
+
+    hop: int | None = None
+    rate: int | None = None
+    clips: bool = True
+
+
 class Windows(NamedTuple):
     """One entry for each result: its recording, how many of that recording's samples had come,
     and the classifier's ``features[result, feature]``."""
