@@ -51,10 +51,16 @@ class Kernels(Section):
 
 
 class Shared(Kernels):
-    """A plain butterfly layer, which all members share."""
+    """A plain butterfly layer, which all members share.
+
+    Its kernels ``start`` at random, or as the leading singular vectors of their inputs. Each of
+    those is divided by its singular value to the power ``whitening``.
+    """
 
     fanout: Count
     activation: Activation = "relu"
+    start: Literal["random", "svd"] = "random"
+    whitening: Share = 0.0
 
 
 class Committee(Section):
@@ -132,6 +138,43 @@ class Tuning(Section):
     distortion: Distortion | None = None
 
 
+class Pruning(Section):
+    """How a frozen model sheds weights, between the shares ``start`` and ``stop`` of float tuning.
+
+    On images, ``locality`` raises a first-layer weight's price by that share for each half of
+    the image's side between its pixel and the centre of the pixels that its output reads.
+    """
+
+    start: Share = 0.05
+    stop: Share = 0.85
+    locality: float = Field(default=1.0, ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.start >= self.stop:
+            raise ValueError("pruning must start before it stops")
+        return self
+
+
+class Signal(Section):
+    """The front end of a model for signals. What is left out is chosen on validation.
+
+    ``points`` is the FFT's size, or 0 for none. Each channel has up to ``bands`` bands, and with
+    ``means`` its mean. The classifier sees ``rows`` frames, and with ``relative`` their levels
+    are measured from the loudest. ``events`` gives one result for each event. Training sees each
+    sample ``copies`` times, shifted, scaled and with noise.
+    """
+
+    points: Literal[0, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096] | None = None
+    bands: int | None = Field(default=None, ge=1, le=256)
+    spacing: Literal["equal", "geometric"] | None = None
+    means: bool | None = None
+    rows: Literal[1, 2, 4, 8, 16, 32, 64] | None = None
+    relative: bool | None = None
+    events: bool | None = None
+    copies: int | None = Field(default=None, ge=1, le=1000)
+
+
 class Recipe(Section):
     """Everything that ``train`` needs besides the data and a seed.
 
@@ -150,6 +193,7 @@ class Recipe(Section):
     max_lut: int | None = Field(default=None, ge=1)
     accept: float | None = Field(default=None, gt=0, le=1)
     remember: int = Field(5000, ge=0)
+    signal: Signal | None = None
     input: Input = Input()
     table_input: Input | None = None
     shared: tuple[Shared, ...] = ()
@@ -157,6 +201,7 @@ class Recipe(Section):
     committee: Committee = Committee()
     perceptron: Perceptron | None = None
     tuning: Tuning | None = None
+    pruning: Pruning | None = None
 
     @property
     def fits_values(self) -> bool:
