@@ -15,7 +15,7 @@ from ..network.layer import Layer
 from ..network.model import Model
 from ..progress import task
 from ..recipe import Tuning
-from .backprop import backward
+from .backprop import Gradient, backward
 from .distortion import Warps
 from .optimiser import AdamW
 from .quantise import calibrate
@@ -31,6 +31,22 @@ class Optimiser(Protocol):
     """Built from an array and its decay; each step moves that array in place."""
 
     def step(self, gradient: Floats, rate: float) -> None: ...
+
+
+class Tuner(Protocol):
+    """A model under tuning, and the rule by which its weights follow their gradients."""
+
+    model: Model
+
+    def forward(self, words: Array) -> tuple[list[Layer], list[Floats]]:
+        """The layers that move, with the weights that were used, and their trace."""
+
+    def step(
+        self, trace: Sequence[Floats], gradients: Sequence[Gradient], rate: float, progress: float
+    ) -> None: ...
+
+    def start_rounding(self, words: Array) -> None:
+        """Choose the scales. From here on, the integer model is the forward pass."""
 
 
 def tune(
@@ -50,45 +66,40 @@ def tune(
     not change. Those layers keep their scales and always round. The others are calibrated again,
     with ``headroom``, when their rounding begins.
     """
-    stills = [*frozen, *[0] * (len(model.scales) - len(frozen))]
-    layers = list(model.network.layers)
-    first = next(n for n, layer in enumerate(layers) if stills[n] < len(layer.weights))
-    settled = model.fixed.layers[:first] if first else ()
-    moving = [
-        _Moving(layer, still, settings.decay, optimiser)
-        for layer, still in zip(layers[first:], stills[first:], strict=True)
-    ]
-    layers[first:] = [part.layer for part in moving]
-    model = replace(model, network=replace(model.network, layers=tuple(layers)))
+    tuner = _DenseTuner(model, frozen, headroom, settings.decay, optimiser)
+    return descend(tuner, words, loss, settings, rng)
 
+
+def descend(
+    tuner: Tuner, words: Array, loss: Loss, settings: Tuning, rng: np.random.Generator
+) -> Model:
+    """The tuning loop: batches, distortion, and a learning rate that falls along a cosine."""
     size = min(settings.batch, len(words))
     steps = max(settings.epochs * (len(words) // size), settings.min_steps)
     float_steps = round(steps * (1 - settings.rounded))
     batches = _batches(len(words), size, rng)
-    shape = model.features.shape
+    shape = tuner.model.features.shape
     warp = settings.distortion and len(shape) > 1 and Warps(shape, settings.distortion, rng)
 
-    def run(span: range, rounding: int, advance: Callable[[int], None]) -> None:
+    def run(span: range, advance: Callable[[int], None]) -> None:
         for step in span:
             samples, progress = next(batches), step / steps
-            batch = warp(words[samples]) if warp else words[samples]
-            used, trace = forward(model, batch, rounding, settled)
+            used, trace = tuner.forward(warp(words[samples]) if warp else words[samples])
             gradients = backward(used, trace, loss(trace[-1], samples, progress))
             rate = min((step + 1) / (_WARM_UP * steps), 1) * (1 + cos(pi * progress)) / 2
-            for number, (part, gradient) in enumerate(zip(moving, gradients, strict=True), first):
-                scale = model.scales[number] if number < rounding else None
-                part.step(*gradient, settings.rate * rate, scale)
+            tuner.step(trace, gradients, settings.rate * rate, progress)
             advance(1)
 
     with task("Tuning", steps) as advance:
         try:
             with np.errstate(over="raise", invalid="raise"):
-                run(range(float_steps), len(frozen), advance)
-                model = _with_limits(model, words, len(frozen), headroom)
-                run(range(float_steps, steps), len(layers), advance)
+                run(range(float_steps), advance)
+                tuner.start_rounding(words)
+                run(range(float_steps, steps), advance)
         except FloatingPointError as error:
             raise InputError(f"tuning diverged: try a rate below {settings.rate}") from error
-    return replace(model)
+    # The weights moved in place, so an integer model that was cached on the way is stale.
+    return replace(tuner.model)
 
 
 def forward(
@@ -116,6 +127,45 @@ def forward(
         used.append(layer)
         trace.append(layer(trace[-1]))
     return used, trace
+
+
+class _DenseTuner:
+    """Moves every weight that is not held still. ``tune`` explains the arguments."""
+
+    def __init__(
+        self,
+        model: Model,
+        frozen: Sequence[int],
+        headroom: float,
+        decay: float,
+        rule: Callable[[Floats, float], Optimiser],
+    ) -> None:
+        stills = [*frozen, *[0] * (len(model.scales) - len(frozen))]
+        layers = list(model.network.layers)
+        first = next(n for n, layer in enumerate(layers) if stills[n] < len(layer.weights))
+        self._settled = model.fixed.layers[:first] if first else ()
+        self._moving = [
+            _Moving(layer, still, decay, rule)
+            for layer, still in zip(layers[first:], stills[first:], strict=True)
+        ]
+        layers[first:] = [part.layer for part in self._moving]
+        self.model = replace(model, network=replace(model.network, layers=tuple(layers)))
+        self._rounding, self._headroom = len(frozen), headroom
+
+    def forward(self, words: Array) -> tuple[list[Layer], list[Floats]]:
+        return forward(self.model, words, self._rounding, self._settled)
+
+    def step(
+        self, trace: Sequence[Floats], gradients: Sequence[Gradient], rate: float, progress: float
+    ) -> None:
+        pairs = zip(self._moving, gradients, strict=True)
+        for number, (part, gradient) in enumerate(pairs, len(self._settled)):
+            scale = self.model.scales[number] if number < self._rounding else None
+            part.step(*gradient, rate, scale)
+
+    def start_rounding(self, words: Array) -> None:
+        self.model = _with_limits(self.model, words, self._rounding, self._headroom)
+        self._rounding = len(self.model.scales)
 
 
 class _Moving:
