@@ -28,7 +28,7 @@ class Subspace:
         mean = shares @ samples if centred else np.zeros_like(samples[0])
         # A subspace that spans every feature would hold every sample, and tell nothing.
         rank = min(size, len(samples), max(samples.shape[1] - 1, 1))
-        leading = _leading_directions((samples - mean) * np.sqrt(shares)[:, None], rank)
+        leading = leading_directions((samples - mean) * np.sqrt(shares)[:, None], rank)
         functions = np.zeros((size + centred, samples.shape[1]), samples.dtype)
         functions[: len(leading)] = leading
         if centred:
@@ -55,7 +55,7 @@ def unit_energy(samples: Array) -> Floats:
     return scaled
 
 
-def _leading_directions(rows: Floats, count: int) -> Floats:
+def leading_directions(rows: Floats, count: int) -> Floats:
     """The top right singular vectors, through the smaller of the two Gram matrices."""
     few = len(rows) < rows.shape[1]
     gram = rows @ rows.T if few else rows.T @ rows

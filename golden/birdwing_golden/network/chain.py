@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate
 from math import isclose, isfinite
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, Ints
 from ..errors import InputError
 from .digit_map import DigitMap
 from .fixed_layer import FixedLayer, Scale
@@ -31,6 +31,13 @@ _SLICE_VALUES = 1 << 13
 
 
 _Step: TypeAlias = Callable[[Array], Array]
+_R = TypeVar("_R")
+
+
+def _required(readout: _R | None) -> _R:
+    if not readout:
+        raise InputError("this model gives values, not classes")
+    return readout
 
 
 def _apply(x: Array, layer: _Step) -> Array:
@@ -41,6 +48,7 @@ class Chain(ABC):
     """The forward pass that the float and the integer network share."""
 
     layers: Sequence[Layer] | Sequence[FixedLayer]
+    readout: Readout | FixedReadout | None
     output_map: DigitMap | None
 
     @property
@@ -52,7 +60,8 @@ class Chain(ABC):
         """The input of layer 0, as ``[feature, sample]``."""
 
     @abstractmethod
-    def _decide(self, y: Array, x: Array) -> Decisions: ...
+    def _scores(self, y: Array, x: Array) -> Array:
+        """``[subspace, sample]``, from the network's outputs and inputs."""
 
     @property
     def inputs(self) -> int:
@@ -106,9 +115,13 @@ class Chain(ABC):
         """What the last layer gives, as ``[sample, output]``."""
         return np.concatenate([y.T for y, _ in self._ends(words)])
 
+    def score_batches(self, words: Array) -> Iterator[Array]:
+        """The scores ``[subspace, sample]``, for a few of the samples at a time."""
+        return (self._scores(y, x) for y, x in self._ends(words))
+
     def decide(self, words: Array) -> Decisions:
         """Classify each sample."""
-        parts = [self._decide(y, x) for y, x in self._ends(words)]
+        parts = list(map(_required(self.readout).decide, self.score_batches(words)))
         return Decisions(*(np.concatenate(field) for field in zip(*parts, strict=True)))
 
 
@@ -148,10 +161,8 @@ class Network(Chain):
     def _enter(self, words: Array) -> Floats:
         return np.multiply(words.T, self.word_step, dtype=self.layers[0].weights.dtype, order="C")
 
-    def _decide(self, y: Array, x: Array) -> Decisions:
-        if not self.readout:
-            raise InputError("this model gives values, not classes")
-        return self.readout.decide(self.readout.scores(y, x))
+    def _scores(self, y: Array, x: Array) -> Floats:
+        return _required(self.readout).scores(y, x)
 
 
 @dataclass(frozen=True)
@@ -221,7 +232,5 @@ class FixedNetwork(Chain):
     def vectors(self, words: Array) -> Array:
         return super().vectors(words).astype(np.int64)
 
-    def _decide(self, y: Array, x: Array) -> Decisions:
-        if not self.readout:
-            raise InputError("this model gives values, not classes")
-        return self.readout.readout.decide(self.readout.scores(y, x))
+    def _scores(self, y: Array, x: Array) -> Ints:
+        return _required(self.readout).scores(y, x)

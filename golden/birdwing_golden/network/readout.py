@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..errors import InputError
 from .fixed_point import Format, exact_dtype
+from .guard import REJECTED, Guard, total_format
 
 ReadoutKind: TypeAlias = Literal["maximum", "energy", "centred"]
 
@@ -18,7 +19,10 @@ MAX_SUBSPACES = 65_535
 
 
 class Decisions(NamedTuple):
-    """For each sample: the winner, its score, and its lead over the best of any other class."""
+    """For each sample: the winner, its score, and its lead over the best of any other class.
+
+    Where a guard rejects the sample, its class is ``REJECTED`` and the rest stays.
+    """
 
     classes: Ints
     members: Ints
@@ -37,6 +41,8 @@ class Readout:
     - ``centred``: the squares of all but the last, plus ``2 r y[-1] - r**2 offset``, where ``r``
       is the length of the network's input. The last function is the part of the class mean that
       lies outside the subspace, and ``offset`` is that part's energy.
+
+    A ``guard`` judges the integer model's scores. The float model rejects nothing.
     """
 
     kind: ReadoutKind
@@ -44,6 +50,7 @@ class Readout:
     classes: Ints
     members: Ints
     offsets: Floats | None = None
+    guard: Guard | None = None
 
     def __post_init__(self) -> None:
         shape = (self.classes.size,)
@@ -153,6 +160,12 @@ class FixedReadout:
     shape: ReadoutShape
     readout: Readout
 
+    def __post_init__(self) -> None:
+        if guard := self.readout.guard:
+            total_format(self.shape.score, self.readout.subspaces)
+            if guard.floor > self.shape.score.high:
+                raise InputError(f"no score reaches the guard's floor of {guard.floor}")
+
     @cached_property
     def offsets(self) -> Ints:
         offsets, format = self.readout.offsets, self.shape.offset
@@ -176,3 +189,11 @@ class FixedReadout:
             pull = length * self.offsets[:, None] >> self.shape.offset.bits
             scores += length * (2 * self.readout.along_mean(y).astype(np.int64) - pull)
         return scores
+
+    def decide(self, scores: Ints) -> Decisions:
+        """The maximum rule, and then any guard."""
+        decisions, guard = self.readout.decide(scores), self.readout.guard
+        if not guard:
+            return decisions
+        classes = np.where(guard.rejects(scores), REJECTED, decisions.classes.astype(np.int64))
+        return decisions._replace(classes=classes)

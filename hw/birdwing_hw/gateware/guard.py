@@ -1,0 +1,92 @@
+"""The guard, which rejects a sample whose best score does not stand out from the others."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..plan.guard import COMPARE_LATENCY, GuardPlan
+from .adder_tree import Term, add_up
+from .pipeline import delay, delay_pulse, register, shape_of
+from .sequencer import starts
+
+
+class Guard(wiring.Component):
+    """Matches ``Guard.rejects`` of the integer model.
+
+        scores -> add the lanes -> accumulate -> times share -> bar -+
+                                                              floor -+-> rejected
+                                                             winner -+
+
+    A sample's ``scores`` come in the clocks that are ``valid``, up to the ``last``; a lane counts
+    if its bit of ``live`` is set. The best of them is on ``winner`` ``plan.deciding`` clocks after
+    that. ``floor`` and ``share`` must be steady while a sample is inside.
+
+    Latency: ``plan.latency`` from ``winner``, at up to one sample a clock. Cost: an adder for each
+    lane and for each bit of the share, and no multiplier block.
+    """
+
+    valid: Signal
+    last: Signal
+    scores: Any
+    live: Signal
+    winner: Signal
+    floor: Signal
+    share: Signal
+    rejected: Signal
+
+    def __init__(self, plan: GuardPlan) -> None:
+        self._plan = plan
+        super().__init__(
+            {
+                "valid": In(1),
+                "last": In(1),
+                "scores": In(shape_of(plan.score)).array(plan.lanes),
+                "live": In(plan.lanes),
+                "winner": In(shape_of(plan.score)),
+                "floor": In(plan.positive.bits),
+                "share": In(plan.share_bits),
+                "rejected": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m, plan = Module(), self._plan
+        total = self._total(m)
+        terms = [
+            Term.of(register(m, Mux(bit, total, 0), f"partial{n}"), plan.total, n)
+            for n, bit in enumerate(self.share[:])
+        ]
+        bar = add_up(m, terms, "product").value[plan.share_bits :]
+
+        compared = plan.deciding + plan.latency - COMPARE_LATENCY
+        bar = delay(m, bar, compared - plan.bar_latency, "bar")
+        winner = delay(m, self._positive(self.winner), compared - plan.deciding, "winner")
+        # A borrow makes each comparison one carry chain.
+        below = [
+            register(m, (winner - limit)[-1], name)
+            for name, limit in (("below_bar", bar), ("below_floor", self.floor))
+        ]
+        m.d.comb += self.rejected.eq(below[0] | below[1])
+        return m
+
+    def _total(self, m: Module) -> Value:
+        plan = self._plan
+        terms = [
+            Term.of(
+                register(m, Mux(self.live[n], self._positive(score), 0), f"score{n}"), plan.positive
+            )
+            for n, score in enumerate(self.scores)
+        ]
+        beat = add_up(m, terms, "sum").value
+        valid = delay_pulse(m, self.valid, plan.sum_latency, "sum_valid")
+        last = delay_pulse(m, self.last, plan.sum_latency, "sum_last")
+        begins = starts(m, last, valid, "begins")
+        total = Signal(plan.total.bits, reset_less=True)
+        with m.If(valid):
+            m.d.sync += total.eq(Mux(begins, 0, total) + beat)
+        return total
+
+    def _positive(self, score: Value) -> Value:
+        return Mux(score[-1], 0, score[:-1]) if self._plan.score.signed else score

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from birdwing_golden.network import guard as model
+from birdwing_golden.network.fixed_point import Format
+from birdwing_hw.gateware.guard import Guard
+from birdwing_hw.plan.guard import GuardPlan
+from hdl_bench import run
+
+SAMPLES = 60
+
+
+@pytest.mark.parametrize(
+    ("score", "lanes", "beats", "live", "deciding"),
+    [
+        (Format(5, False), 4, 1, 4, 11),
+        (Format(6, True), 3, 2, 5, 2),
+        (Format(44, False), 1, 3, 3, 5),
+    ],
+)
+def test_the_verdict_is_the_integer_models(score, lanes, beats, live, deciding):
+    plan, rng = GuardPlan(score, lanes, lanes * beats, deciding), np.random.default_rng(0)
+    scores = rng.integers(score.low, score.high + 1, (SAMPLES, beats * lanes))
+    scores >>= rng.integers(3, size=(SAMPLES, 1))
+    scores[:3] = [[score.low], [score.high], [0]]
+    bits = model.share_bits(live) - 1
+    rule = model.Guard(score.high // 4, (1 << bits) * 3 // (2 * live), bits)
+    guard, gap = Guard(plan), beats > 2
+    # Each clock's sample and beat. A lone lane idles between beats, with junk on it.
+    clocks = [(sample, beat) for sample in range(SAMPLES) for beat in range(beats)]
+    clocks = [slot for one in clocks for slot in (one, None)[: 1 + gap]]
+    lasts = {n: slot[0] for n, slot in enumerate(clocks) if slot and slot[1] == beats - 1}
+
+    async def bench(ctx):
+        floor, share = plan.thresholds(rule)
+        ctx.set(guard.floor, floor.item())
+        ctx.set(guard.share, share.item())
+        verdicts = []
+        for clock, slot in enumerate([*clocks, *[None] * (deciding + plan.latency)]):
+            sample, beat = slot or (1, 0)
+            ctx.set(guard.valid, bool(slot))
+            ctx.set(guard.last, clock in lasts)
+            ctx.set(guard.live, (1 << min(live - beat * lanes, lanes)) - 1)
+            for port, value in zip(guard.scores, scores[sample, beat * lanes :], strict=False):
+                ctx.set(port, int(value))
+            ctx.set(guard.winner, int(scores[lasts.get(clock - deciding, 0), :live].max()))
+            if clock - deciding - plan.latency in lasts:
+                verdicts.append(bool(ctx.get(guard.rejected)))
+            await ctx.tick()
+        return verdicts
+
+    expected = rule.rejects(scores[:, :live].T)
+    assert 0.2 < expected.mean() < 0.9
+    assert run(guard, bench) == expected.tolist()
