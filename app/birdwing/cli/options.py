@@ -56,11 +56,11 @@ SchedulerOption = Annotated[
     str | None, Option(metavar="ADDRESS", help="Train on the Dask cluster at this address.")
 ]
 SimulatorOption = Annotated[Simulator, Option(help="It installs itself on first use.")]
-DEVICE = Option(metavar="NAME", help="ecp5-85k, ecp5-45k, ecp5-25k or ice40-up5k.")
+DEVICE = Option(metavar="NAME", help="ecp5-85k, ecp5-45k, ecp5-25k, ice40-up5k or gw2ar-18.")
 SpeedOption = Annotated[
     int | None, Option(metavar="GRADE", help="An ECP5's speed grade: 6, 7 or 8.")
 ]
-BOARDS = "ulx3s-85f, ecpix5-85f or icebreaker"
+BOARDS = "ulx3s-85f, ecpix5-85f, icebreaker or tangnano20k"
 InputBits = Annotated[int | None, Option(metavar="N", help="The width of an input.")]
 WeightBits = Annotated[int | None, Option(metavar="N", help="The width of a weight.")]
 Bits = Annotated[int | None, Option(metavar="N", help="The width between layers, and out.")]

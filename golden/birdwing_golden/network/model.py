@@ -11,6 +11,7 @@ from ..arrays import Array, Floats, Ints
 from ..errors import InputError
 from .chain import FixedNetwork, InputQuantiser, Network
 from .fixed_layer import Scale
+from .front_end import FrontEnd
 from .schema import Schema
 
 Label: TypeAlias = bool | int | float | str
@@ -82,6 +83,7 @@ class Model:
     ``interval``, ``device``, ``frozen`` and ``latency`` are the defaults for its core.
     ``intake`` quantises the input words for layer 0; its name is part of the file format.
     ``recipe`` records the settings that it was trained with.
+    With a ``front`` end the model takes signals, and ``features`` describes what that gives.
     """
 
     features: Features
@@ -97,10 +99,15 @@ class Model:
     frozen: bool = False
     latency: int | None = None
     schema: Schema | None = None
+    front: FrontEnd | None = None
 
     def __post_init__(self) -> None:
         if self.features.count != self.network.inputs:
             raise InputError(f"{self.features.count} features meet {self.network.inputs} inputs")
+        if self.front and (
+            self.front.shape != self.features.shape or self.features.gain is not None
+        ):
+            raise InputError("the front end does not give the model's features")
         readout = self.network.readout
         if len(self.classes) != (readout.classes.max() + 1 if readout else 0):
             raise InputError(f"{len(self.classes)} labels do not match the readout's classes")
@@ -115,8 +122,13 @@ class Model:
         readout = self.network.readout
         return int(readout.members.max()) + 1 if readout else 0
 
+    def scale(self, x: Array) -> Array:
+        """``x`` in the units of the network's input words, unrounded."""
+        return self.features.scale(self.front.features(x, fixed=False) if self.front else x)
+
     def words(self, x: Array) -> Ints:
         """The integers that go into the core for ``x``: scaled, rounded and saturated."""
+        x = self.front.features(x) if self.front else x
         scaled, word = self.features.scale(x), self.intake.word
         if scaled.dtype.kind in "iu":
             limits = np.iinfo(scaled.dtype)
@@ -128,13 +140,20 @@ class Model:
         """The class index of each sample, by the integer model or by the float one."""
         if fixed:
             return self.fixed.decide(self.words(x)).classes
-        return self.network.decide(self.features.scale(x)).classes
+        return self.network.decide(self.scale(x)).classes
+
+    def labels(self, classes: Ints) -> Array:
+        """The user's label for each class index, and ``None`` for one that the guard rejected."""
+        readout = self.network.readout
+        if readout and readout.guard:
+            return np.array([*self.classes, None], object)[np.minimum(classes, len(self.classes))]
+        mixed = len({type(label) for label in self.classes}) > 1
+        return np.array(self.classes, object if mixed else None)[classes]
 
     def predict(self, x: Array, *, fixed: bool = True) -> Array:
         """Each sample's label or, from a model with no classes, its real output vector."""
         if self.classes:
-            mixed = len({type(label) for label in self.classes}) > 1
-            return np.array(self.classes, object if mixed else None)[self.classify(x, fixed=fixed)]
+            return self.labels(self.classify(x, fixed=fixed))
         if fixed:
             return self.fixed.vectors(self.words(x)) * self.fixed.layers[-1].step
-        return self.network.vectors(self.features.scale(x))
+        return self.network.vectors(self.scale(x))
