@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 _NAMES = {
+    "frozen": "constant weights",
     "class_count": "classes",
     "layer_count": "layers",
     "macs_per_sample": "MACs a sample",

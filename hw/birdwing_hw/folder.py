@@ -1,6 +1,6 @@
 """A core's folder: its Verilog, a copy of its model, and ``core.json``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -14,6 +14,7 @@ from birdwing_golden.network.model import Model
 from birdwing_golden.network.model_file import archive_bytes, load_model
 
 from .devices import find_device
+from .frozen.plan import plan_frozen
 from .info import CoreInfo, stream_keys
 from .interface.image import Image, shape_id
 from .names import check_name
@@ -69,8 +70,15 @@ class CoreFolder:
 
     @cached_property
     def plan(self) -> Plan:
-        """As ``core.json`` records it: the planner's search never runs again."""
+        """As ``core.json`` records it. Only a frozen core, with no image, is planned again."""
         info, model = self.info, self.model
+        if info.frozen:
+            options = replace(
+                info.options,
+                bus_bytes=info.input_bytes_per_beat,
+                result_bytes=info.output_bytes_per_beat,
+            )
+            return plan_frozen(model, options)
         inlet = InletPlan(
             model.intake, info.features, info.input_bytes_per_beat, info.options.packed
         )

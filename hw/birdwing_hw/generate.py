@@ -18,7 +18,7 @@ from .names import DEFAULT_NAME, check_name
 from .plan.fit import check_fits
 from .plan.options import CoreOptions
 from .plan.schedule import Plan
-from .plan.search import plan_core
+from .planner import plan_for
 
 
 def generate(
@@ -33,13 +33,13 @@ def generate(
     """Write the Verilog, a copy of the model and ``core.json``; on failure, change nothing.
 
     A core that cannot fit the device named in ``options`` is refused. Pass ``plan`` if
-    ``plan_core`` has been called with these options already. ``extra_files`` gives more
+    ``plan_for`` has been called with these options already. ``extra_files`` gives more
     files to write, by name.
     """
     check_name(name)
     needs_model = check_target(Path(folder), name, model)
     options = options or CoreOptions()
-    plan = plan or plan_core(model, options)
+    plan = plan or plan_for(model, options)
     if options.device:
         check_fits(plan, model, options)
     with progress.task("Writing Verilog"):

@@ -15,7 +15,7 @@ from birdwing_hw.names import DEFAULT_NAME, check_name
 from birdwing_hw.plan import estimate as estimator
 from birdwing_hw.plan.options import CoreOptions
 from birdwing_hw.plan.schedule import Plan
-from birdwing_hw.plan.search import plan_core
+from birdwing_hw.planner import plan_for
 
 if TYPE_CHECKING:
     from birdwing_hw.gateware.core import Core
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 
 def estimate(model: Model, **options: Any) -> dict[str, Any]:
     """The exact timing and the likely resources of the core that ``generate`` would write."""
-    return _figures(plan_core(model, CoreOptions(**options)))
+    return _figures(plan_for(model, CoreOptions(**options)))
 
 
 def component(model: Model, **options: Any) -> "Core":
-    """The core as an Amaranth component, with streams ``i`` and ``o`` and the port ``bus``."""
+    """An Amaranth component with streams ``i`` and ``o`` and, unless frozen, ``bus``."""
     from birdwing_hw.gateware.core import Core
 
-    return Core(plan_core(model, CoreOptions(**options)), model)
+    return Core(plan_for(model, CoreOptions(**options)), model)
 
 
 def generate(
@@ -45,7 +45,7 @@ def generate(
     check_name(name)
     check_target(Path(folder), name, model)
     settings = CoreOptions(**options)
-    plan = plan_core(model, settings)
+    plan = plan_for(model, settings)
     if announce:
         announce(_figures(plan))
 
@@ -59,6 +59,7 @@ def generate(
 def _figures(plan: Plan) -> dict[str, Any]:
     beat_bytes, beats = plan.inlet.beat_bytes, plan.inlet.beats
     return {
+        "frozen": not plan.address_bits,
         "clocks_per_sample": plan.interval,
         "latency_clocks": plan.latency,
         "input_bytes_per_beat": beat_bytes,

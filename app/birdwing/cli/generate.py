@@ -15,6 +15,13 @@ def generate(
     model: o.ModelArgument,
     output: o.FolderOutput,
     interval: Annotated[int | None, Option(metavar="CLOCKS", help="Clocks a sample.")] = None,
+    frozen: Annotated[
+        bool | None,
+        Option("--frozen/--reloadable", help="Constant weights at one sample a clock, or not."),
+    ] = None,
+    latency: Annotated[
+        int | None, Option(metavar="CLOCKS", help="The most clocks that the core may take.")
+    ] = None,
     bus_bytes: Annotated[int | None, Option(metavar="N", help="Input bytes a beat.")] = None,
     result_bytes: Annotated[int | None, Option(metavar="N", help="Result bytes a beat.")] = None,
     packed: Annotated[
@@ -32,6 +39,8 @@ def generate(
     loaded = birdwing.load_model(model)
     options = o.given(
         interval=interval,
+        frozen=frozen,
+        latency=latency,
         bus_bytes=bus_bytes,
         result_bytes=result_bytes,
         packed=packed,

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from birdwing_golden.network.model import Model
 
+from ..frozen.plan import FrozenPlan
 from ..interface.image import Image
 from ..plan.estimate import Allotment
 from ..plan.folded import FoldedPlan
@@ -16,6 +17,7 @@ from ..plan.readout import ReadoutPlan
 from ..plan.schedule import Plan
 from .chain import Stage, drive
 from .control import Control, axi_lite
+from .frozen.stage import FrozenStage
 from .inlet import Inlet, sample_stream
 from .outlet import Outlet, result_stream
 from .pipeline import Token, delay_pulse, register
@@ -51,8 +53,9 @@ class Core(wiring.Component):
         super().__init__(ports)
 
     def _chain(self) -> dict[str, Stage]:
-        if not self.image:
-            raise TypeError(f"there are no stages for a {type(self.plan).__name__}")
+        if isinstance(self.plan, FrozenPlan):
+            return {"network": FrozenStage(self.plan)}
+        assert self.image
         return folded_stages(self.image, Allotment.of(self.plan))
 
     def elaborate(self, platform: object) -> Module:
