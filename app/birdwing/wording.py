@@ -37,6 +37,9 @@ _NAMES = {
     "harness_lut4": "harness LUT4",
     "harness_flip_flops": "harness flip-flops",
     "lut4": "LUT4",
+    "lut6": "LUT6",
+    "netlist": "packed netlist",
+    "regenerated": "Verilog written again",
     "flip_flops": "flip-flops",
     "block_rams": "block RAMs",
 }

@@ -17,6 +17,8 @@ from .interface.registers import Register
 from .plan.options import CoreOptions
 from .plan.schedule import Plan
 
+_GUARD_KEYS = "accept", "floor", "share", "share_bits"
+
 
 @dataclass(frozen=True, kw_only=True)
 class CoreInfo:
@@ -28,6 +30,7 @@ class CoreInfo:
     frozen: bool = False
     classes: list[Label]
     schema: Schema | None = None
+    guard: dict[str, int | float] | None = None
     features: int
     feature_names: list[str] | None
     feature_bytes: int
@@ -108,11 +111,13 @@ def stream_keys(model: Model, packed: bool, input_bytes: int, output_bytes: int)
     """The keys that follow from a model and the widths of the two streams."""
     features, intake, fixed = model.features, model.intake, model.fixed
     feature = intake.output if packed else intake.word
+    guard = model.network.readout and model.network.readout.guard
     result = Frame.of_model(model, output_bytes)
     value_bytes = result.fields[-1].bits // 8
     return {
         "classes": list(model.classes),
         "schema": model.schema,
+        "guard": guard and {key: getattr(guard, key) for key in _GUARD_KEYS},
         "features": features.count,
         "feature_names": None if features.names is None else list(features.names),
         "feature_bytes": intake.word.bytes,
@@ -134,10 +139,13 @@ def stream_keys(model: Model, packed: bool, input_bytes: int, output_bytes: int)
 
 def frozen_keys(model: Model) -> dict[str, Any]:
     """A frozen core's weights are part of its shape, so one checksum stands for both."""
-    checksum, readout = 0, model.network.readout
-    for layer in model.fixed.layers:
-        for part in layer.weights, layer.bias, layer.shift:
-            checksum = zlib.crc32(np.asarray(part, "<i8").tobytes(), checksum)
+    fixed, readout, checksum = model.fixed, model.network.readout, 0
+    parts: list[Any] = [part for one in fixed.layers for part in (one.weights, one.bias, one.shift)]
+    if readout and fixed.readout:
+        parts += [readout.classes, readout.members, fixed.readout.offsets]
+        parts += [readout.guard.floor, readout.guard.share] if readout.guard else []
+    for part in parts:
+        checksum = zlib.crc32(np.asarray(part, "<i8").tobytes(), checksum)
     subspaces = readout.subspaces if readout else 1
     sizes = {"live": subspaces, "capacity": subspaces}
     return {"frozen": True, "shape_id": checksum, "model_id": checksum, **sizes}

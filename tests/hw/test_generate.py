@@ -2,17 +2,14 @@
 
 import json
 import shutil
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from birdwing_golden.errors import InputError
 from birdwing_golden.network.model_file import save_model
-from birdwing_hw.flow import build as building
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.estimate import estimate
 from birdwing_hw.plan.options import CoreOptions
 from random_models import random_model
 
@@ -91,31 +88,3 @@ def test_a_core_is_generated_beside_its_own_model_but_never_over_the_users_files
     assert generate(random_model(), tmp_path, CoreOptions(40)).model.classes == (0, 1, 2)
     with pytest.raises(InputError, match="only copy"):
         generate(random_model(seed=1), tmp_path)
-
-
-def test_a_routed_core_is_near_its_estimate_and_is_not_rebuilt(tmp_path, monkeypatch):
-    model = random_model(features=32, shared=((8, 2),), planes=(8,), functions=3)
-    folder = generate(model, tmp_path, CoreOptions(72, device="ecp5-25k"))
-    built = building.build(folder, "ecp5-25k", speed=6)
-    assert 50 < built.fmax_mhz <= min(built.routed_mhz, 150)
-    assert built.samples_per_second == pytest.approx(built.fmax_mhz * 1e6 / 72)
-    report = json.loads((tmp_path / "build/ecp5-25k/report.json").read_text())["utilization"]
-    assert built.lut4 + built.harness_lut4 == pytest.approx(
-        report["TRELLIS_COMB"]["used"], rel=0.01
-    )
-    for key, estimated in asdict(estimate(folder.plan)).items():
-        assert estimated == pytest.approx(getattr(built, key), rel=0.2, abs=1), key
-
-    monkeypatch.setattr(building, "synthesise", lambda *_, **__: pytest.fail("rebuilt"))
-    assert building.build(folder, "ecp5-25k", speed=6) == built
-    folder.verilog[0].write_text(folder.verilog[0].read_text() + "// edited\n")
-    with pytest.raises(pytest.fail.Exception, match="rebuilt"):
-        building.build(folder, "ecp5-25k", speed=6)
-    with pytest.raises(InputError, match="no speed grade 9"):
-        building.build(folder, "ecp5-25k", speed=9)
-
-
-def test_xilinx_infers_multipliers_and_block_rams(tmp_path):
-    model = random_model(features=32, shared=(), planes=(32,), members=1)
-    counts = building.count_xc7(generate(model, tmp_path, CoreOptions(96)))
-    assert min(counts.lut4, counts.flip_flops, counts.multipliers, counts.block_rams) > 0

@@ -5,6 +5,7 @@ from typing import Any
 
 from birdwing_golden.errors import InputError
 from birdwing_golden.network.model import Model
+from birdwing_hw.flow.netlist import write_netlist
 from birdwing_hw.folder import CoreFolder, CoreLike
 from birdwing_sim import simulate as simulation
 from birdwing_sim.design import Simulator
@@ -49,19 +50,24 @@ def simulate(
     samples: int | None = None,
     simulator: Simulator = "verilator",
     load: Model | None = None,
+    netlist: str | None = None,
 ) -> Simulation:
     """Check the Verilog against the integer model on ``data``, or on its first ``samples``.
 
-    With ``load``, that model goes in over the bus first. A difference raises ``MismatchError``,
-    whose ``simulation`` holds the figures.
+    With ``load``, that model goes in over the bus first. ``netlist`` names a device, whose packed
+    netlist then takes the Verilog's place. A difference raises ``MismatchError``, whose
+    ``simulation`` holds the figures.
     """
     if samples is not None and samples < 1:
         raise InputError(f"a simulation needs at least one sample, not {samples}")
     core = CoreFolder.open(core)
     model = load or core.model
     data = load_data(data, "test", model=model).take(slice(samples))
+    verilog = [write_netlist(core, netlist)] if netlist else None
     try:
-        run = simulation.simulate(core, model.words(data.x), simulator=simulator, load=load)
+        run = simulation.simulate(
+            core, model.words(data.x), simulator=simulator, load=load, verilog=verilog
+        )
     except simulation.MismatchError as error:
         error.simulation = Simulation.of(error.simulation, model, data)
         raise

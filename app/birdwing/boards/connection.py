@@ -11,6 +11,7 @@ import serial
 
 from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.errors import CheckError, InputError
+from birdwing_golden.network.guard import REJECTED
 from birdwing_golden.network.model import Model
 from birdwing_golden.progress import task
 from birdwing_golden.transforms.probes import as_values
@@ -86,10 +87,10 @@ class Connection:
             error = rms_error(values, data.y)
             return BoardRun(as_values(model, values), results, int(wrong.sum()), None, error, rate)
         classes = results[:, 0]
-        if classes.max() >= len(model.classes):
-            raise CheckError(f"the board gave class {classes.max()}, which the model does not have")
+        if (top := classes[classes != REJECTED].max(initial=0)) >= len(model.classes):
+            raise CheckError(f"the board gave class {top}, which the model does not have")
         share = None if data.y is None else accuracy(classes, data.y, model.classes)
-        labels = np.array(model.classes, object)[classes]
+        labels = model.labels(classes).astype(object)
         return BoardRun(labels, results, int(wrong.sum()), share, None, rate)
 
     def _greet(self) -> None:

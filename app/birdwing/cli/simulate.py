@@ -19,6 +19,9 @@ def simulate(
     load: Annotated[
         Path | None, Option(metavar="MODEL", help="Load this model over the bus, and check it.")
     ] = None,
+    netlist: Annotated[
+        str | None, Option(metavar="DEVICE", help="Check the netlist that `build` makes for this.")
+    ] = None,
     label: o.LabelOption = None,
     ignore: o.IgnoreOption = None,
     split: o.SplitOption = o.Split.TEST,
@@ -30,7 +33,7 @@ def simulate(
     read = o.read(data, split, label=label, ignore=ignore, model=loaded or folder.model)
     try:
         run = birdwing.simulate(
-            folder, read, samples=samples, simulator=simulator.value, load=loaded
+            folder, read, samples=samples, simulator=simulator.value, load=loaded, netlist=netlist
         )
     except birdwing.MismatchError as error:
         show(cast("birdwing.Simulation", error.simulation).summary(), json)

@@ -2,6 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from birdwing_golden.network.guard import REJECTED
 from birdwing_golden.network.model import Model
 from birdwing_hw.frames import OWNER_BITS, Field
 from birdwing_hw.gateware.core import Core
@@ -39,6 +40,7 @@ def driver_files(info: CoreInfo, model: Model, core: Core) -> dict[str, bytes]:
             for name, bit in kind.__members__.items()
         },
         "magic": MAGIC,
+        "rejected": REJECTED,
         "image_magic": IMAGE_MAGIC,
         "vectors": Vectors.of(info, model, core.image),
         "column_table": column_table(model.schema),
