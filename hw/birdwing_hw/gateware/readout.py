@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.wiring import In
 
 from ..interface.image import Image
@@ -14,6 +14,7 @@ from ..plan.store import STORE_LATENCY
 from ..plan.switch import TAP_LEAD
 from .chain import Stage, beats, common_shape, drive
 from .decision import Entry, decide
+from .guard import Guard
 from .length import length
 from .pipeline import Beats, delay, delay_pulse, flip_sign, hold, register, shape_of
 from .products import kernel, sum_of_squares
@@ -66,6 +67,8 @@ class Readout(_Tail):
 
     def __init__(self, image: Image, plan: ReadoutPlan, allotment: Allotment) -> None:
         self._plan, self.stores, inlet = plan, [Store(image, "owners", allotment)], image.plan.inlet
+        if plan.guard:
+            self.stores.append(Store(image, "guard", allotment))
         features = beats(shape_of(inlet.intake.output), inlet.lanes)
         live = range(plan.capacity + 1)
         super().__init__(image.plan, allotment, live=In(live), features=In(features))
@@ -90,7 +93,7 @@ class Readout(_Tail):
         squared = TAP_LEAD + plan.energy_latency - ACCUMULATOR_LATENCY
         begins = delay(m, steps.beat_begin, squared - 1, "beat_begins")
         ends = delay_pulse(m, steps.beat_end, TAP_LEAD, "beat_ends")
-        entries = []
+        entries, scores = [], []
         for lane, (class_, member, *offset) in enumerate(owners.records):
             name, values = f"subspace{lane}", taps[lane * lanes.radix : (lane + 1) * lanes.radix]
             if sample_length is not None:
@@ -99,6 +102,7 @@ class Readout(_Tail):
                 score = self._energy(m, values, begins, name)
             else:
                 score = values[0]
+            scores.append(score)
             entries.append(
                 Entry(
                     ~delay(m, member, early, f"{name}_member"),
@@ -112,7 +116,20 @@ class Readout(_Tail):
         won, margin = decide(m, entries, valid, last_scores)
         score = flip_sign(won.score).as_signed() if plan.shape.score.signed else won.score
         decided = delay_pulse(m, last_scores, decision_latency(len(entries)), "decided")
-        drive(m, self.o, decided, [~won.not_class, ~won.not_member, score, margin])
+        result = [~won.not_class, ~won.not_member, score, margin]
+        if plan.guard:
+            m.submodules.guard = guard = Guard(plan.guard)
+            m.submodules.thresholds = thresholds = self.stores[1]
+            ((floor, share),) = thresholds.records
+            m.d.comb += [guard.floor.eq(floor), guard.share.eq(share), guard.winner.eq(score)]
+            m.d.comb += [guard.valid.eq(valid), guard.last.eq(last_scores)]
+            m.d.comb += guard.live.eq(Cat(entry.live for entry in entries))
+            m.d.comb += [port.eq(one) for port, one in zip(guard.scores, scores, strict=True)]
+            waits = plan.guard.latency
+            decided = delay_pulse(m, decided, waits, "judged")
+            result = [delay(m, lane, waits, f"result{n}") for n, lane in enumerate(result)]
+            result[0] = Mux(guard.rejected, -1, result[0])
+        drive(m, self.o, decided, result)
         return m
 
     def _energy(self, m: Module, values: list[Value], begins: Value, name: str) -> Value:

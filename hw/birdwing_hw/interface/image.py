@@ -68,6 +68,8 @@ class Image:
         fields = [tail.folding.by_beat(_extend(column, tail.capacity)) for column in columns]
         subspaces = tail.folding.by_beat(np.arange(tail.capacity), tail.capacity)
         add("owners", subspaces if tail.grows else None, *fields[: len(tail.owners.fields)])
+        if tail.guard:
+            add("guard", None, *tail.guard.thresholds(readout.guard))
         return cls(plan, banks, owners, readout.subspaces)
 
     @cached_property
@@ -147,6 +149,8 @@ def _check_fit(plan: FoldedPlan, fixed: FixedNetwork) -> None:
     same("its readout", built and built.kind, given and given.kind)
     if fixed.readout and isinstance(tail, ReadoutPlan):
         readout = fixed.readout.readout
+        if readout.guard and not tail.guard:
+            raise InputError("the model does not fit this core: it has a guard, and the core none")
         same("its number of functions a subspace", tail.shape.functions, readout.functions)
         needed = max(
             readout.subspaces, int(readout.classes.max()) + 1, int(readout.members.max()) + 1

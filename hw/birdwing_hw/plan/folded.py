@@ -72,6 +72,8 @@ class FoldedPlan(Plan):
             stores[f"layer{number}_scales"] = stage.scales
         if isinstance(self.tail, ReadoutPlan):
             stores["owners"] = self.tail.owners
+            if self.tail.guard:
+                stores["guard"] = self.tail.guard.store
         firsts = np.cumsum([0] + [store.stations * STATION_BANKS for store in stores.values()])
         return {name: (int(firsts[n]), store) for n, (name, store) in enumerate(stores.items())}
 

@@ -9,6 +9,7 @@ from birdwing_golden.network.readout import ReadoutShape
 
 from ..frames import Frame
 from .folding import Folding
+from .guard import GuardPlan
 from .parts import ACCUMULATOR_LATENCY, RAM_LATENCY, DotShape, Logic, Parts, RamShape, levels
 from .ports import OutletPlan
 from .store import StorePlan
@@ -98,6 +99,7 @@ class ReadoutPlan:
     shape: ReadoutShape
     folding: Folding
     grows: bool = False
+    guarded: bool = False
 
     @property
     def capacity(self) -> int:
@@ -150,16 +152,24 @@ class ReadoutPlan:
         return max(self.energy_latency, self.centring_latency) + ADDER_LATENCY
 
     @property
+    def guard(self) -> GuardPlan | None:
+        lanes = self.folding.output_lanes
+        plan = GuardPlan(self.shape.score, lanes, self.capacity, decision_latency(lanes))
+        return plan if self.guarded else None
+
+    @property
     def latency(self) -> int:
         """Clocks from the first step to the result."""
         deciding = decision_latency(self.folding.output_lanes)
+        deciding += self.guard.latency if self.guard else 0
         return self.folding.steps - 1 + TAP_LEAD + self.score_latency + deciding
 
     @property
     def lanes(self) -> tuple[Format, ...]:
-        """Of a result: its class, member, score and margin."""
+        """Of a result: its class, member, score and margin. A guard's -1 widens to ``REJECTED``."""
         owner, score = Format(self.owner_bits, signed=False), self.shape.score
-        return owner, owner, score, Format(score.bits, signed=False)
+        class_ = Format(owner.bits + 1, signed=True) if self.guarded else owner
+        return class_, owner, score, Format(score.bits, signed=False)
 
     def outlet(self, beat_bytes: int) -> OutletPlan:
         return OutletPlan(Frame.of_result(self.shape.score, None, beat_bytes), self.lanes)
@@ -178,6 +188,9 @@ class ReadoutPlan:
         waits = key * levels(self.folding.output_lanes) + 2 * self.score_latency + 20
         timing = Logic(cells=score + 8, registers=key + waits, adders=2)
         shared = Parts(timing + self.folding.sequencer) + self.owners.parts
+        if guard := self.guard:
+            held = Logic(registers=guard.latency * (key + score))
+            shared += guard.parts + guard.store.parts + Parts(held)
         return sum([lane] * self.folding.output_lanes, shared)
 
 

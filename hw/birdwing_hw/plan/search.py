@@ -193,7 +193,8 @@ def _unfolded_stages(model: Model, capacity: int) -> list[_Unfolded]:
     if readout := fixed.readout:
         wiring = Wiring(output_map, capacity, 1, 1, readout.shape.functions)
         grows = first_growing < len(wirings)
-        tail = _Unfolded(wiring, lambda fold: ReadoutPlan(readout.shape, fold, grows))
+        guarded = bool(readout.readout.guard)
+        tail = _Unfolded(wiring, lambda fold: ReadoutPlan(readout.shape, fold, grows, guarded))
     else:
         wiring = Wiring(output_map, 1, 1, 1, output_map.outputs)
         tail = _Unfolded(wiring, lambda fold: VectorPlan(fixed.layers[-1].shape.output, fold))

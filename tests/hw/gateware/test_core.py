@@ -1,5 +1,7 @@
 """Every layer's outputs, the results and the timing, in Amaranth's own simulator."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from amaranth import ClockDomain, Module
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from birdwing_golden.network.digit_map import PADDING
+from birdwing_golden.network.guard import REJECTED, Guard
 from birdwing_hw.devices import DEVICES
 from birdwing_hw.frames import Frame, expected_results
 from birdwing_hw.gateware.core import Core
@@ -134,3 +137,16 @@ def designs(draw):
 @given(designs())
 def test_any_folding_matches(design):
     check(*design)
+
+
+@pytest.mark.parametrize(
+    ("kind", "interval", "spare"), [("energy", 1, 0), ("centred", 9, 1), ("maximum", 3, 0)]
+)
+def test_a_guard_rejects_what_the_integer_model_does(kind, interval, spare):
+    model = random_model(kind=kind, output_bits=10)
+    scores = np.maximum(next(model.fixed.score_batches(random_words(model, 12))), 0)
+    share = np.median(scores.max(axis=0) / (scores.sum(axis=0) + 1))
+    readout = replace(model.network.readout, guard=Guard(1, int(share * 1024), 10))
+    model = replace(model, network=replace(model.network, readout=readout))
+    assert 2 < np.sum(model.fixed.decide(random_words(model, 12)).classes == REJECTED) < 10
+    check(plan_core(model, CoreOptions(interval, spare_members=spare)), model, 12)
