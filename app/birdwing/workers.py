@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from joblib import parallel_config
 
 from birdwing_golden.errors import InputError
+from birdwing_golden.termination import ending_cleanly
 
 
 @contextmanager
@@ -14,7 +15,7 @@ def workers(scheduler: str | None = None, jobs: int = -1) -> Iterator[None]:
     if not jobs:
         raise InputError("the number of jobs cannot be 0")
     if scheduler is None:
-        with parallel_config(n_jobs=jobs):
+        with ending_cleanly(), parallel_config(n_jobs=jobs):
             yield
         return
     try:

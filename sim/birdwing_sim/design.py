@@ -9,11 +9,12 @@ from typing import Literal, TypeAlias, get_args
 
 from cocotb_tools import config
 
-from birdwing_golden.cache import cache_folder, cached, digest, forget_oldest
+from birdwing_golden.cache import cached, digest, forget_oldest
 from birdwing_golden.errors import InputError
 from birdwing_golden.progress import task
+from birdwing_golden.termination import ending_cleanly
 
-from .simulators import memories, verilator
+from .simulators import verilator
 from .simulators.tools import find_icarus, find_verilator, run_tool
 
 Simulator: TypeAlias = Literal["verilator", "icarus"]
@@ -70,7 +71,8 @@ class Design:
         folders = dict.fromkeys(source.parent for source in self.sources)
         headers = [header for folder in folders for header in sorted(folder.glob("*.vh"))]
         key = digest(Path(__file__), *self.sources, *headers, self.top, dict(self.defines), *how)
-        folder = cached(f"builds/{key}", fill)
+        with ending_cleanly():
+            folder = cached(f"builds/{key}", fill)
         forget_oldest("builds", KEPT_BUILDS)
         return folder / "simulator"
 
@@ -105,17 +107,10 @@ class Design:
             with tempfile.TemporaryDirectory(dir=folder) as name:
                 scratch = Path(name)
                 (scratch / "public.vlt").write_text(control)
-                sources = [
-                    memories.with_rows_as_data(
-                        file.absolute(), folder, scratch / f"{n}-{file.name}"
-                    )
-                    for n, file in enumerate(self.sources)
-                ]
                 arguments: list[str | Path] = [*flags, *self._options, scratch / "public.vlt"]
-                arguments += sources
+                arguments += [source.absolute() for source in self.sources]
                 compiled = [file for file in cpp if file.suffix not in (".h", ".hpp")]
                 verilator.verilate(tool, arguments, compiled, link, scratch, folder / "simulator")
 
-        code = Path(verilator.__file__), Path(memories.__file__), version("cocotb")
-        # The program holds the paths of its data, so it is of no use in a cache that has moved.
-        return self._built(fill, repr(tool), str(cache_folder()), *code, flags, control, link, *cpp)
+        code = Path(verilator.__file__), version("cocotb")
+        return self._built(fill, repr(tool), *code, flags, control, link, *cpp)

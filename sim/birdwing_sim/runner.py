@@ -16,6 +16,7 @@ from find_libpython import find_libpython
 
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.progress import task
+from birdwing_golden.termination import ending_cleanly
 
 from .design import Design, Simulator
 
@@ -38,7 +39,7 @@ def run(
     """
     command = design.command(simulator)
     environment = _environment(design.top)
-    with ExitStack() as stack:
+    with ending_cleanly(), ExitStack() as stack:
         advance = stack.enter_context(task(description, total))
         selector = stack.enter_context(selectors.DefaultSelector())
         results: dict[int, T] = {}

@@ -9,6 +9,7 @@ import typer
 
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.progress import listening
+from birdwing_golden.termination import ending_cleanly
 
 from .board import board
 from .build import build
@@ -68,6 +69,7 @@ def _start(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
+    context.with_resource(ending_cleanly())
     context.with_resource(listening(ProgressBars()))
 
 

@@ -1,7 +1,8 @@
-"""Installs conda-forge packages: ``python -m birdwing_sim.installer FOLDER SPEC...``.
+"""Installs a conda package: ``python -m birdwing_sim.simulators.installer FOLDER SPEC``.
 
-It prints the bytes to fetch, then each amount fetched, one number a line. It is a process of its
-own so that it stops at once when interrupted, and works beside a notebook's event loop.
+It reads the channels from its input, one a line, since their addresses may hold passwords. It
+prints the bytes to fetch, then each amount fetched, one number a line. It is a process of its own
+so that it stops at once when interrupted, and works beside a notebook's event loop.
 """
 
 import asyncio
@@ -34,11 +35,11 @@ class _Reporter(InstallerReporter):
         self.fetched[download_idx] = progress
 
 
-async def _install(folder: Path, specs: list[str]) -> None:
+async def _install(folder: Path, spec: str, channels: list[str]) -> None:
     with tempfile.TemporaryDirectory(dir=folder) as downloads:
         records = await rattler.solve(
-            ["conda-forge"],
-            specs,
+            channels,
+            [spec],
             gateway=rattler.Gateway(cache_dir=Path(downloads, "index")),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -54,6 +55,6 @@ async def _install(folder: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(_install(Path(sys.argv[1]), sys.argv[2:]))
+        asyncio.run(_install(Path(sys.argv[1]), sys.argv[2], sys.stdin.read().splitlines()))
     except Exception as error:
         sys.exit(str(error))

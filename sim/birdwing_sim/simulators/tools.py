@@ -9,11 +9,13 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from birdwing_golden.cache import cache_folder, cached, digest
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.progress import task
+from birdwing_golden.termination import ending_cleanly
 
 VERILATOR_VERSION = "5.052"
 ICARUS_VERSION = "13_0"
@@ -87,40 +89,56 @@ def _own(variable: str) -> Path | None:
 def _installed(package: str, version: str) -> Path:
     """The folder of a package's programs. It never goes on PATH: it holds a Python of its own."""
 
-    def install(folder: Path) -> None:
-        logging.getLogger(__name__).warning(
-            "First use: installing %s %s from conda-forge into %s", package, version, folder
-        )
-        command = [
-            sys.executable,
-            "-Pm",
-            "birdwing_sim.simulators.installer",
-            folder,
-            f"{package}=={version}",
-        ]
-        with (
-            tempfile.TemporaryFile("w+") as log,
-            subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=log) as child,
-        ):
-            try:
-                amounts = map(int, child.stdout or ())
-                with task(f"Installing {package}", next(amounts, None)) as advance:
-                    for amount in amounts:
-                        advance(amount)
-                child.wait()
-            finally:
-                child.kill()
-            if child.returncode:
-                log.seek(0)
-                raise InputError(
-                    f"cannot install {package} {version} from conda-forge: {log.read().strip()}\n"
-                    f"To use your own, set BIRDWING_{package.upper()} to its program."
-                )
-        _escape_in_specs(folder)
-
     # Installed programs hold their own path, so a cache that has moved must install again.
     place = digest(str(cache_folder()), platform.system(), platform.machine())[:8]
-    return cached(f"tools/{package}-{version}-{place}", install) / "bin"
+    return cached(f"tools/{package}-{version}-{place}", partial(_install, package, version)) / "bin"
+
+
+def _install(package: str, version: str, folder: Path) -> None:
+    from .conda_settings import conda_forge  # Here, since only a first use needs its parsers.
+
+    source = conda_forge()
+    origin = _without_secrets(", ".join(source.channels))
+    logging.getLogger(__name__).warning(
+        "First use: installing %s %s from %s into %s", package, version, origin, folder
+    )
+    module = "birdwing_sim.simulators.installer"
+    with (
+        ending_cleanly(),
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(
+            [sys.executable, "-Pm", module, str(folder), f"{package}=={version}"],
+            env=os.environ | source.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+        ) as child,
+    ):
+        assert child.stdin and child.stdout
+        try:
+            with child.stdin:
+                child.stdin.write("\n".join(source.channels))
+            amounts = map(int, child.stdout)
+            with task(f"Installing {package}", next(amounts, None)) as advance:
+                for amount in amounts:
+                    advance(amount)
+            child.wait()
+        finally:
+            child.kill()
+        if child.returncode:
+            log.seek(0)
+            raise InputError(
+                f"cannot install {package} {version} from {origin}: "
+                f"{_without_secrets(log.read().strip())}\n"
+                f"To use your own, set BIRDWING_{package.upper()} to its program."
+            )
+    _escape_in_specs(folder)
+
+
+def _without_secrets(text: str) -> str:
+    """Drop the passwords and the tokens, ``/t/TOKEN/``, from the channel addresses in ``text``."""
+    return re.sub(r"(?<=://)[^/\s]*@|/t/[^/\s]+(?=/)", "", text)
 
 
 def _escape_in_specs(folder: Path) -> None:

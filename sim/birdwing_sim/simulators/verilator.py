@@ -1,7 +1,7 @@
 """From Verilog to a program, through Verilator and the C++ compiler.
 
-Birdwing runs the compiler itself, where Verilator's makefile would compile the runtime library
-and its headers again for each design, and would refuse a path with a space.
+Birdwing runs the compiler itself, where Verilator's makefile, which cocotb's runner uses, would
+compile the runtime library and its headers again for each design, and refuse a path with a space.
 """
 
 import json
@@ -21,7 +21,7 @@ from birdwing_golden.progress import task
 from .tools import Verilator, run_tool
 
 VERILATOR_FLAGS = (
-    *("--cc", "--make", "json", "--prefix", "Vtop", "--timing", "--timescale", "1ns/1ns"),
+    *("--cc", "--prefix", "Vtop", "--timing", "--timescale", "1ns/1ns"),
     *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-assign", "fast", "--x-initial", "fast"),
     *("--output-split", "100000", "--output-split-cfuncs", "1000", "--output-groups", "0"),
 )
@@ -47,7 +47,8 @@ def verilate(
 ) -> None:
     """Build ``program`` from Verilator's ``arguments``, the files ``cpp`` and flags to ``link``."""
     with task("Translating the Verilog"):
-        run_tool(tool.program, *VERILATOR_FLAGS, "-Mdir", ".", *arguments, cwd=scratch)
+        flags = *VERILATOR_FLAGS, "--make", "json", "-Mdir", "."
+        run_tool(tool.program, *flags, *arguments, cwd=scratch)
     # Verilator escapes folders' names in a way that JSON forbids. Only files' names are used.
     made = json.loads(re.sub(rb"\\.", b"", (scratch / "Vtop.json").read_bytes()))
     include = Path(run_tool(tool.program, "--getenv", "VERILATOR_ROOT").strip(), "include")

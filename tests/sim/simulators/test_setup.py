@@ -11,7 +11,6 @@ from birdwing_golden.cache import cached, forget_oldest
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_sim.design import Design
 from birdwing_sim.simulators import tools
-from birdwing_sim.simulators.memories import with_rows_as_data
 from birdwing_sim.simulators.tools import find_icarus, find_verilator, run_tool
 
 
@@ -114,30 +113,3 @@ def test_a_program_of_ones_own_runs_against_verilated_code(tmp_path):
         'int main() { Vtop top; top.a = 14; top.eval(); printf("%d", top.y); }\n'
     )
     assert run_tool(Design([source], "top").program([main])) == "42"
-
-
-def ram_source(rows):
-    lines = "".join(f"    ram[{row}] = {literal};\n" for row, literal in rows)
-    ports = "module top(input [6:0] a, output [31:0] y);\n  reg [31:0] ram [99:0];\n"
-    return f"{ports}  initial begin\n{lines}  end\n  assign y = ram[a];\nendmodule\n"
-
-
-def test_a_large_rams_rows_reach_verilator_as_data(tmp_path):
-    words = [row * 0x9E3779B1 % 2**32 for row in range(100)]
-    literals = [f"32'd{word}" if word % 3 else f"32'h{word:08x}" for word in words]
-    source, main = tmp_path / "top.v", tmp_path / "main.cpp"
-    source.write_text(ram_source(enumerate(literals)))
-    main.write_text(
-        '#include "Vtop.h"\n#include <cstdio>\nint main() { Vtop top;\n'
-        'for (top.a = 0; top.a < 100; top.a++) { top.eval(); printf("%u ", top.y); } }\n'
-    )
-    program = Design([source], "top").program([main])
-    assert list(map(int, run_tool(program).split())) == words
-    assert len(list(program.parent.glob("*.hex"))) == 1
-
-
-@pytest.mark.parametrize("odd", [(3, "32'd1"), (99, "32'hx"), (99, "4'd1"), (99, "32'h100000000")])
-def test_rows_that_are_not_plain_stay_verilog(tmp_path, odd):
-    source = tmp_path / "top.v"
-    source.write_text(ram_source([*((row, "32'd7") for row in range(99)), odd]))
-    assert with_rows_as_data(source, tmp_path, tmp_path / "copy.v") == source
