@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Ints
 from ..errors import InputError
-from .fixed_point import Format
+from .fixed_point import MAX_BITS, Format
 
 REJECTED = 0xFFFF
 """The class of a sample that the guard rejects. No real class has this number."""
@@ -29,27 +29,30 @@ def total_format(score: Format, subspaces: int) -> Format:
 class Guard:
     """Passes a sample whose best score stands out. With every negative score taken as zero:
 
-        best >= floor  and  best >= sum of all scores * share >> share_bits
+        floor <= best <= ceiling  and  best >= sum of all scores * share >> share_bits
 
     The thresholds were set to ``accept`` this share of real samples, on those at the positions
-    ``held`` among all the ``samples`` that the model has been given. It never trained on those.
+    ``held`` among all the ``samples`` that the model has been given. It never trained on those,
+    and ``checksum`` is of their words.
     """
 
     floor: int
     share: int
     share_bits: int
+    ceiling: int = 1 << MAX_BITS
     accept: float = 1.0
     held: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     samples: int = 0
+    checksum: int = 0
 
     def __post_init__(self) -> None:
         if not (
             0 < self.share_bits <= share_bits(REJECTED)
             and 0 <= self.share < 1 << self.share_bits
-            and self.floor >= 0
+            and 0 <= self.floor <= self.ceiling <= 1 << MAX_BITS
             and 0 < self.accept <= 1
         ):
-            raise InputError(f"a guard cannot have floor {self.floor} and share {self.share}")
+            raise InputError("a guard's thresholds are out of range")
         held = self.held
         if held.ndim != 1 or held.dtype.kind != "i" or ((held < 0) | (held >= self.samples)).any():
             raise InputError(f"a guard's held-out samples must be among its {self.samples:,}")
@@ -60,4 +63,5 @@ class Guard:
         # The product is taken in two parts, since the whole of it may not fit in 64 bits.
         high, low = np.divmod(positive.sum(axis=0), 1 << self.share_bits)
         bar = high * self.share + (low * self.share >> self.share_bits)
-        return np.asarray(positive.max(axis=0) < np.maximum(bar, self.floor))
+        best = positive.max(axis=0)
+        return np.asarray((best < np.maximum(bar, self.floor)) | (best > self.ceiling))

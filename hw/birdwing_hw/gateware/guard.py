@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,12 +16,12 @@ class Guard(wiring.Component):
     """Matches ``Guard.rejects`` of the integer model.
 
         scores -> add the lanes -> accumulate -> times share -> bar -+
-                                                              floor -+-> rejected
+                                                     floor, ceiling -+-> rejected
                                                              winner -+
 
     A sample's ``scores`` come in the clocks that are ``valid``, up to the ``last``; a lane counts
     if its bit of ``live`` is set. The best of them is on ``winner`` ``plan.deciding`` clocks after
-    that. ``floor`` and ``share`` must be steady while a sample is inside.
+    that. The thresholds must be steady while a sample is inside.
 
     Latency: ``plan.latency`` from ``winner``, at up to one sample a clock. Cost: an adder for each
     lane and for each bit of the share, and no multiplier block.
@@ -33,6 +33,7 @@ class Guard(wiring.Component):
     live: Signal
     winner: Signal
     floor: Signal
+    ceiling: Signal
     share: Signal
     rejected: Signal
 
@@ -46,6 +47,7 @@ class Guard(wiring.Component):
                 "live": In(plan.lanes),
                 "winner": In(shape_of(plan.score)),
                 "floor": In(plan.positive.bits),
+                "ceiling": In(plan.positive.bits),
                 "share": In(plan.share_bits),
                 "rejected": Out(1),
             }
@@ -64,11 +66,8 @@ class Guard(wiring.Component):
         bar = delay(m, bar, compared - plan.bar_latency, "bar")
         winner = delay(m, self._positive(self.winner), compared - plan.deciding, "winner")
         # A borrow makes each comparison one carry chain.
-        below = [
-            register(m, (winner - limit)[-1], name)
-            for name, limit in (("below_bar", bar), ("below_floor", self.floor))
-        ]
-        m.d.comb += self.rejected.eq(below[0] | below[1])
+        borrows = Cat((winner - bar)[-1], (winner - self.floor)[-1], (self.ceiling - winner)[-1])
+        m.d.comb += self.rejected.eq(register(m, borrows, "faults").any())
         return m
 
     def _total(self, m: Module) -> Value:

@@ -30,7 +30,7 @@ class GuardPlan:
 
     @property
     def positive(self) -> Format:
-        """Of a score with any negative value as zero, and of the floor."""
+        """Of a score with any negative value as zero, and of its floor and ceiling."""
         return Format.holding(0, self.score.high)
 
     @property
@@ -58,17 +58,17 @@ class GuardPlan:
 
     @property
     def store(self) -> StorePlan:
-        """One record: the floor and the share."""
-        return StorePlan(1, 1, (self.positive.bits, self.share_bits))
+        """One record: the floor, the ceiling and the share."""
+        return StorePlan(1, 1, (self.positive.bits, self.positive.bits, self.share_bits))
 
-    def thresholds(self, guard: Guard | None) -> tuple[Ints, Ints]:
-        """The store's fields. Zeros pass everything, so a model with no guard loads too."""
-        if not guard:
-            return np.array([[0]]), np.array([[0]])
+    def thresholds(self, guard: Guard | None) -> list[Ints]:
+        """The store's fields. Those of a model with no guard pass everything."""
+        guard = guard or Guard(0, 0, self.share_bits)
         if guard.share_bits > self.share_bits:
             raise InputError("the model does not fit this core: its guard is set too finely")
         share = guard.share << self.share_bits - guard.share_bits
-        return np.array([[guard.floor]]), np.array([[share]])
+        ceiling = min(guard.ceiling, self.positive.high)
+        return [np.array([[field]]) for field in (guard.floor, ceiling, share)]
 
     @property
     def parts(self) -> Parts:
@@ -78,5 +78,5 @@ class GuardPlan:
         summing += Logic(cells=total, luts=total / 2, adders=1)
         product = Logic(registers=terms * total) + Logic.tree(terms, total)
         early = max(self.deciding - self.bar_latency, 0)
-        verdict = Logic(luts=score + total, registers=early * total + self.sum_latency, adders=2)
+        verdict = Logic(luts=3 * score, registers=early * total + self.sum_latency, adders=3)
         return Parts(summing + product + verdict)

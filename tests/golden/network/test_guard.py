@@ -12,6 +12,7 @@ from random_models import random_model, random_words
 def test_a_score_passes_at_its_floor_and_at_its_share_rounded_down():
     scores = np.array([[10, 9, 20, 20, 20, -1], [0, 0, 11, 11, 19, -5], [0, 0, 10, 11, -90, -9]])
     assert Guard(10, 64, 7).rejects(scores).tolist() == [False, True, False, True, False, True]
+    assert Guard(0, 0, 7, ceiling=10).rejects(scores).tolist() == [0, 0, 1, 1, 1, 0]
     assert not Guard(0, 0, 7).rejects(scores).any()
 
 
@@ -34,7 +35,9 @@ def test_a_saved_guard_changes_only_the_class(tmp_path):
     assert np.array_equal(after[1:], before[1:])
 
 
-@pytest.mark.parametrize("fields", [(-1, 0, 7), (0, 128, 7), (0, 0, 60), (0, 0, 7, 0.9, [3], 3)])
+@pytest.mark.parametrize(
+    "fields", [(-1, 0, 7), (0, 128, 7), (0, 0, 60), (5, 0, 7, 4), (0, 0, 7, 9, 0.9, [3], 3)]
+)
 def test_impossible_thresholds_are_refused(fields):
     with pytest.raises(InputError, match="guard"):
         Guard(*(np.array(one) if isinstance(one, list) else one for one in fields))

@@ -24,7 +24,7 @@ def test_the_verdict_is_the_integer_models(score, lanes, beats, live, deciding):
     scores >>= rng.integers(3, size=(SAMPLES, 1))
     scores[:3] = [[score.low], [score.high], [0]]
     bits = model.share_bits(live) - 1
-    rule = model.Guard(score.high // 4, (1 << bits) * 3 // (2 * live), bits)
+    rule = model.Guard(score.high // 4, (1 << bits) * 3 // (2 * live), bits, score.high * 7 // 8)
     guard, gap = Guard(plan), beats > 2
     # Each clock's sample and beat. A lone lane idles between beats, with junk on it.
     clocks = [(sample, beat) for sample in range(SAMPLES) for beat in range(beats)]
@@ -32,9 +32,9 @@ def test_the_verdict_is_the_integer_models(score, lanes, beats, live, deciding):
     lasts = {n: slot[0] for n, slot in enumerate(clocks) if slot and slot[1] == beats - 1}
 
     async def bench(ctx):
-        floor, share = plan.thresholds(rule)
-        ctx.set(guard.floor, floor.item())
-        ctx.set(guard.share, share.item())
+        ports = guard.floor, guard.ceiling, guard.share
+        for port, field in zip(ports, plan.thresholds(rule), strict=True):
+            ctx.set(port, field.item())
         verdicts = []
         for clock, slot in enumerate([*clocks, *[None] * (deciding + plan.latency)]):
             sample, beat = slot or (1, 0)
