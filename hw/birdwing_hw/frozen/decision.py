@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from birdwing_golden.network.fixed_point import Format
+from birdwing_golden.network.guard import Guard
 from birdwing_golden.network.readout import Readout
 
 from .arithmetic import Number, Sum, exceeds
@@ -31,7 +32,10 @@ class _Standing(NamedTuple):
 
 
 def decide(netlist: Netlist, readout: Readout, scores: Sequence[Number]) -> list[Number]:
-    """Matches ``Readout.decide`` on plain scores: the class, member, score and margin."""
+    """Matches ``FixedReadout.decide`` on plain scores: the class, member, score and margin.
+
+    The class of a rejected sample is -1, which the outlet widens to ``REJECTED``.
+    """
     low, high = min(score.low for score in scores), max(score.high for score in scores)
     format = Format.holding(low, high)
     classes, members = readout.classes.tolist(), readout.members.tolist()
@@ -56,7 +60,30 @@ def decide(netlist: Netlist, readout: Readout, scores: Sequence[Number]) -> list
     margin = Sum(netlist).add(score).add(second, -1)
     margin.low = 0
     owners = Number.plain(won.class_, 0, last_class), Number.plain(won.member, 0, last_member)
-    return [*owners, score, margin.floor()]
+    result = [*owners, score, margin.floor()]
+    if readout.guard:
+        netlist.part = "guard"
+        rejected = _rejects(netlist, readout.guard, scores, score)
+        bits = [netlist.reduce(any, [bit, rejected]) for bit in won.class_]
+        result[0] = Number.plain([*bits, rejected], -1, last_class)
+    return result
+
+
+def _rejects(netlist: Netlist, guard: Guard, scores: Sequence[Number], best: Number) -> Bit:
+    """Matches ``Guard.rejects``."""
+
+    def positive(score: Number) -> Number:
+        return Sum(netlist).add(score).narrow(0, Format.holding(0, max(score.high, 0)))
+
+    total, best = Sum(netlist), positive(best)
+    for score in scores:
+        total.add(positive(score))
+    bar = Sum(netlist).add(total.floor(), guard.share).floor(guard.share_bits)
+    short = []
+    for least in bar, Number.plain([], guard.floor, guard.floor):
+        width = max(len(least.bits), len(best.bits))
+        short.append(exceeds(netlist, least.binary(width), best.binary(width)))
+    return netlist.reduce(any, short)
 
 
 def _tournament(netlist: Netlist, entries: list[_Standing], *, runner_up: bool) -> _Standing:

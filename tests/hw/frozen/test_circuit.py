@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from birdwing_golden.errors import InputError
+from birdwing_golden.network.guard import REJECTED, Guard
 from birdwing_golden.transforms.fast import fft, walsh_hadamard
 from birdwing_hw.frozen import circuit as circuits
 from birdwing_hw.frozen.circuit import Circuit
@@ -31,6 +32,8 @@ def checked(model):
     circuit = Circuit.of(fixed)
     results = evaluate(circuit.cells, circuit.inputs, fixed.intake(words), circuit.outputs)
     expected = np.transpose(fixed.decide(words)) if model.classes else fixed.vectors(words)
+    if model.classes:
+        expected[expected[:, 0] == REJECTED, 0] = -1
     np.testing.assert_array_equal(results, expected)
     for number, values in zip(circuit.outputs, results.T, strict=True):
         assert number.low <= values.min() and values.max() <= number.high
@@ -63,6 +66,20 @@ def test_transforms_match(transform):
 def test_wide_values_match(kind):
     wide = {"word": (24, True), "input_bits": 20, "weight_bits": 18, "output_bits": 24}
     checked(random_model(features=4, classes=2, members=1, functions=1, kind=kind, **wide))
+
+
+@pytest.mark.parametrize("kind", ["energy", "centred", "maximum"])
+def test_a_guard_rejects_by_floor_and_by_share(kind):
+    model = random_model(kind=kind, activation="linear")
+    words = random_words(model, 200)
+    (scores,) = np.maximum(list(model.fixed.score_batches(words)), 0)
+    best, total = scores.max(axis=0), np.maximum(scores.sum(axis=0), 1)
+    floor, share = int(np.median(best)), int(1024 * np.median(best / total))
+    for guard in Guard(floor, 0, 10), Guard(0, share, 10), Guard(floor, share, 10):
+        readout = replace(model.network.readout, guard=guard)
+        guarded = replace(model, network=replace(model.network, readout=readout))
+        assert 0.1 < np.mean(guarded.fixed.decide(words).classes == REJECTED) < 0.9
+        checked(guarded)
 
 
 def test_a_model_with_constant_scores_takes_no_logic():
