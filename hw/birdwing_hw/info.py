@@ -17,7 +17,7 @@ from .interface.registers import Register
 from .plan.options import CoreOptions
 from .plan.schedule import Plan
 
-_GUARD_KEYS = "accept", "floor", "share", "share_bits"
+_GUARD_KEYS = "accept", "floor", "ceiling", "share", "share_bits"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +143,7 @@ def frozen_keys(model: Model) -> dict[str, Any]:
     parts: list[Any] = [part for one in fixed.layers for part in (one.weights, one.bias, one.shift)]
     if readout and fixed.readout:
         parts += [readout.classes, readout.members, fixed.readout.offsets]
-        parts += [readout.guard.floor, readout.guard.share] if readout.guard else []
+        parts += [getattr(readout.guard, key) for key in _GUARD_KEYS[1:] if readout.guard]
     for part in parts:
         checksum = zlib.crc32(np.asarray(part, "<i8").tobytes(), checksum)
     subspaces = readout.subspaces if readout else 1

@@ -15,7 +15,7 @@ from .image_file import COLUMNS_MARK, IMAGE_MAGIC, column_table, image_file
 from .vectors import Vectors
 
 _GAPS = ("", "?", "na", "n/a", "nan", "null")
-_TEMPLATES = ("driver.h", "driver.c", "tb.v", "datasheet.md")
+_TEMPLATES = ("driver.h", "driver.c", "tb.v", "datasheet.md", "fusesoc.core")
 
 
 def driver_files(info: CoreInfo, model: Model, core: Core) -> dict[str, bytes]:

@@ -86,10 +86,12 @@ class Control(wiring.Component):
         subspaces = Signal.like(self.live, init=self._image.live, reset_less=True)
         m.d.comb += [Cat(ring.row, ring.bank).eq(address[2:-1]), ring.data.eq(data)]
         m.d.comb += self.live.eq(subspaces)
-        is_open, paused = Signal(), Signal()
+        is_open = Signal()
+        paused = Signal()
         loaded = Signal(init=1, reset_less=True)
         model_id = Signal(WORD_BITS, init=self._image.model_id(), reset_less=True)
-        results, bad_frames = Signal(WORD_BITS), Signal(WORD_BITS)
+        results = Signal(WORD_BITS)
+        bad_frames = Signal(WORD_BITS)
         m.d.comb += self.running.eq(loaded & ~paused)
         with m.If(self.sent):
             m.d.sync += [results.eq(results + 1), bad_frames.eq(bad_frames + self.wrong)]
@@ -125,12 +127,15 @@ class Control(wiring.Component):
         count, excess = data[: len(self.live)], data[len(self.live) :]
         holds = decoded(~excess.any() & _among(count, range(plan.tail.capacity + 1)), "in_capacity")
         nonzero = decoded(count.any(), "nonzero")
-        writing, whole, refused = Signal(), Signal(), Signal()
+        writing = Signal()
+        whole = Signal()
+        refused = Signal()
         may_write = control | is_open & (memory | identity | live & holds)
         may_read = readable | memory & idle & ~self.running
 
         settling = plan.stations + STORE_LATENCY + _READ_BACK_REGISTERS
-        wait, commit = Signal(range(settling + 1)), Signal()
+        wait = Signal(range(settling + 1))
+        commit = Signal()
         m.d.sync += [ring.write.eq(0), commit.eq(0)]
         m.d.comb += [bus.bresp.eq(Mux(refused, SLVERR, OKAY)), bus.rresp.eq(bus.bresp)]
         m.d.comb += bus.rdata.eq(data)

@@ -56,7 +56,10 @@ class Inlet(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, plan, admits = Module(), self._plan, self.admitting
         valid, last = self.i.valid & self.enabled, self.i.p.last
-        filling, dropping, turn, moves = Signal(), Signal(), Signal(), Signal()
+        filling = Signal()
+        dropping = Signal()
+        turn = Signal()
+        moves = Signal()
         at_end = counter(m, plan.beats, moves, "beat").at_end
         free = ~at_end | turn
         m.d.comb += [

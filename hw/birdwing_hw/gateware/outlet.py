@@ -83,7 +83,8 @@ class Outlet(wiring.Component):
 
         left = delay_pulse(m, self.o.valid & self.o.ready & self.o.p.last, 1, "left")
         samples = range(plan.queue_entries // outlet.entries + 1)
-        inside, working = Signal(samples), Signal(samples)
+        inside = Signal(samples)
+        working = Signal(samples)
         m.d.sync += inside.eq(inside + self.admitted - left)
         m.d.sync += working.eq(working + self.admitted - (valid & ends))
         m.d.comb += [self.has_room.eq(inside < plan.in_flight), self.working.eq(working.any())]
