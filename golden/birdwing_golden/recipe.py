@@ -68,7 +68,8 @@ class Committee(Section):
 
     ``base`` is the share of its region that a member starts from, and ``overlap`` the share that
     it has in common with the next region. With ``shuffle``, regions take an even mix of the
-    classes; without, they follow the order of the data. ``constant`` appends a constant feature.
+    classes; without, they follow the order of the data. With ``similar``, each takes a part of
+    each class whose samples are alike. ``constant`` appends a constant feature.
     Tuning repeats a rare class until it has ``least_share`` of an average class's samples.
     """
 
@@ -79,6 +80,7 @@ class Committee(Section):
     base: Share = 0.2
     overlap: Share = 0.0
     shuffle: bool = True
+    similar: bool = False
     max_steps: Count = 30
     least_share: Share = 0.0
 

@@ -17,6 +17,8 @@ from ..training.shaping import plane_wirings, random_layer, shared_wirings
 from ..training.tuning import tune
 from .loss import CommitteeLoss
 from .regions import committee_readout, reference_functions, train_committee
+from .similar import train_on_similar
+from .singular import singular_layer
 
 HEADROOM = 2.0
 """The room that an untuned committee's scales leave for members that join later."""
@@ -35,13 +37,16 @@ def train_committee_model(
     """Train on ``x`` and its class indices, behind ``scaling``."""
     shape, committee, tuning = scaling.features.shape, recipe.committee, recipe.tuning
     words = scaling.words(x)
-    front = scaling.layers + tuple(
-        random_layer(wiring, layer.activation, rng)
-        for wiring, layer in zip(shared_wirings(recipe, shape), recipe.shared, strict=True)
-    )
     # Wiring the whole committee first refuses a recipe that is too large before any work.
     subspaces = committee.members * len(labels)
     wirings = plane_wirings(recipe, shape, subspaces * committee.functions)
+    front = scaling.layers
+    for wiring, layer in zip(shared_wirings(recipe, shape), recipe.shared, strict=True):
+        if layer.start == "svd":
+            seen = member_inputs(words, front, scaling.word_step, constant=False)
+            front += (singular_layer(wiring, seen, layer),)
+        else:
+            front += (random_layer(wiring, layer.activation, rng),)
     records: tuple[MemberRecord, ...] = ()
     if tuning and tuning.start == "random":
         members, owners = np.divmod(np.arange(subspaces), len(labels))
@@ -52,7 +57,8 @@ def train_committee_model(
         ]
     else:
         seen = member_inputs(words, front, scaling.word_step, committee.constant)
-        trained, records = train_committee(seen, classes, committee, rng)
+        train = train_on_similar if committee.similar else train_committee
+        trained, records = train(seen, classes, committee, rng)
         readout, functions = committee_readout(trained), reference_functions(trained)
         if tuning:
             # An all-zero function has no gradient, and would stay unused.
