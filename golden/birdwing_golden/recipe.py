@@ -210,8 +210,17 @@ class Recipe(Section):
         """Whether the data's ``y`` holds real numbers to approximate, rather than labels."""
         return bool(self.perceptron and self.perceptron.values)
 
+    @property
+    def prunes(self) -> bool:
+        """Whether training is for a frozen core. Other models are frozen as they come."""
+        rectified = all(layer.activation != "sigmoid" for layer in self.shared)
+        tuned = self.method == "auto" or (self.method == "committee" and self.tuning is not None)
+        return self.frozen and tuned and rectified
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        if (self.pruning or (self.frozen and self.max_lut)) and not self.prunes:
+            raise ValueError("only a frozen, tuned committee with no sigmoid is pruned to a size")
         if self.perceptron and self.method != "perceptron":
             raise ValueError('a [perceptron] table needs method = "perceptron"')
         if self.method == "perceptron" and (

@@ -15,6 +15,7 @@ from ..training.quantise import calibrate
 from ..training.scaling import Scaling
 from ..training.shaping import plane_wirings, random_layer, shared_wirings
 from ..training.tuning import tune
+from .growth import committee_of
 from .loss import CommitteeLoss
 from .regions import committee_readout, reference_functions, train_committee
 from .similar import train_on_similar
@@ -35,8 +36,26 @@ def train_committee_model(
     rng: np.random.Generator,
 ) -> Model:
     """Train on ``x`` and its class indices, behind ``scaling``."""
-    shape, committee, tuning = scaling.features.shape, recipe.committee, recipe.tuning
     words = scaling.words(x)
+    model = untuned_model(words, classes, labels, scaling, recipe, rng)
+    if not recipe.tuning:
+        return model
+    words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
+    loss = CommitteeLoss(committee_of(model), classes)
+    frozen = [len(layer.weights) for layer in scaling.layers]
+    return tune(model, words, loss, recipe.tuning, rng, frozen=frozen)
+
+
+def untuned_model(
+    words: Array,
+    classes: Ints,
+    labels: tuple[Label, ...],
+    scaling: Scaling,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> Model:
+    """The committee after re-entry, or with random planes if tuning starts from those."""
+    shape, committee, tuning = scaling.features.shape, recipe.committee, recipe.tuning
     # Wiring the whole committee first refuses a recipe that is too large before any work.
     subspaces = committee.members * len(labels)
     wirings = plane_wirings(recipe, shape, subspaces * committee.functions)
@@ -69,15 +88,16 @@ def train_committee_model(
     bits = [(scale.weight_bits, scale.output_bits) for scale in scaling.scales]
     bits += [layer.bits for layer in (*recipe.shared, *recipe.planes)]
     scales = calibrate(network, scaling.intake, words, bits, kept=scaling.scales, headroom=HEADROOM)
-    model = Model(scaling.features, network, scaling.intake, scales, labels, records=records)
-    if not tuning:
-        return model
+    return Model(scaling.features, network, scaling.intake, scales, labels, records=records)
+
+
+def with_rare_repeated(words: Array, classes: Ints, least_share: float) -> tuple[Array, Ints]:
+    """Repeat each class until it has ``least_share`` of an average class's samples."""
     sizes = np.bincount(classes)
-    repeats = np.ceil(committee.least_share * sizes.mean() / sizes).astype(np.intp)[classes]
-    if repeats.max() > 1:
-        words, classes = np.repeat(words, repeats, axis=0), np.repeat(classes, repeats)
-    frozen = [len(layer.weights) for layer in scaling.layers]
-    return tune(model, words, CommitteeLoss(readout, classes), tuning, rng, frozen=frozen)
+    repeats = np.ceil(least_share * sizes.mean() / sizes).astype(np.intp)[classes]
+    if repeats.max() <= 1:
+        return words, classes
+    return np.repeat(words, repeats, axis=0), np.repeat(classes, repeats)
 
 
 def member_inputs(

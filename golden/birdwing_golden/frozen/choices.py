@@ -1,0 +1,119 @@
+"""What the ``auto`` recipe can choose for a frozen core, and the settings of each choice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import sqrt
+from typing import Any, Literal
+
+from .pruning import DEFAULT_MAX_LUT
+
+_FIRST_SIZE = 4000
+_LUT4_A_CLASS = 250
+_LUT4_A_FUNCTION = 120
+_MAX_FUNCTIONS = 5
+_MAX_DENSE_WEIGHTS = 1 << 18
+_DECAY_TIMES_SAMPLES = 300
+
+_BATCH = 256
+_TRIAL_WORK = 3e11
+_FINAL_WORK = 5e12
+_TRIAL_EPOCHS = 200
+_FINAL_EPOCHS = 1000
+_LEAST_STEPS = 400
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One point of the search. ``width`` and ``rank`` multiply the shared values and the
+    functions that suit its ``size``, in LUT4."""
+
+    size: int
+    scaling: Literal["none", "standard"]
+    input_bits: int
+    decay: float
+    shared_bits: int = 3
+    width: float = 1
+    rank: float = 1
+    distorted: bool = False
+
+
+@dataclass(frozen=True)
+class FrozenSpace:
+    """The choices for samples of so many ``features`` and ``classes``, in ``max_lut`` if given."""
+
+    features: int
+    classes: int
+    is_image: bool
+    max_lut: int | None
+
+    def stages(self, samples: int) -> list[Callable[[Choice], list[Choice]]]:
+        """The stages whose differences stand out from chance on so many ``samples``, in order.
+
+        Each gives the rivals of the best choice so far.
+        """
+        needs = [(self.distortions, 0), (self.inputs, 400), (self.scalings, 2000), (self.sizes, 0)]
+        needs += [(self.sizes, 0), (self.shapes, 2000), (self.decays, 400)]
+        return [stage for stage, least in needs if samples >= least]
+
+    def first(self, samples: int) -> Choice:
+        size = max(_FIRST_SIZE, _LUT4_A_CLASS * self.classes)
+        if self.is_image:
+            choice = Choice(max(size, DEFAULT_MAX_LUT // 2), "none", 2, 0.03)
+        else:
+            choice = Choice(size, "standard", 5, round(min(_DECAY_TIMES_SAMPLES / samples, 1), 3))
+        return replace(choice, size=self.max_lut or choice.size)
+
+    def distortions(self, best: Choice) -> list[Choice]:
+        return [replace(best, distorted=self.is_image)]
+
+    def inputs(self, best: Choice) -> list[Choice]:
+        widths = (1, 4) if self.is_image else (3, 4, 6)
+        return [replace(best, input_bits=bits) for bits in widths]
+
+    def scalings(self, best: Choice) -> list[Choice]:
+        """Columns with a common unit can do without the logic that centres each."""
+        return [] if self.is_image else [replace(best, scaling="none")]
+
+    def shapes(self, best: Choice) -> list[Choice]:
+        if self.is_image:
+            return []
+        changes: list[dict[str, Any]] = [{"width": 0.5}, {"shared_bits": 4}, {"rank": 0.5}]
+        return [replace(best, **change) for change in changes]
+
+    def decays(self, best: Choice) -> list[Choice]:
+        return [] if self.is_image else [replace(best, decay=round(best.decay * 4, 3))]
+
+    def sizes(self, best: Choice) -> list[Choice]:
+        sizes = [] if self.max_lut else [best.size // 2, min(best.size * 2, DEFAULT_MAX_LUT)]
+        least = _LUT4_A_CLASS * self.classes // 2
+        return [replace(best, size=size) for size in sizes if size >= max(least, _FIRST_SIZE // 4)]
+
+    def settings(self, choice: Choice, samples: int, folds: int = 0) -> dict[str, Any]:
+        """A recipe's keys for so many ``samples``: for a trial on one of ``folds``, or final."""
+        work, epochs = (
+            (_TRIAL_WORK / folds, _TRIAL_EPOCHS) if folds else (_FINAL_WORK, _FINAL_EPOCHS)
+        )
+        features, classes = self.features, self.classes
+        width = min(choice.width * sqrt(choice.size), _MAX_DENSE_WEIGHTS / features)
+        functions = min(choice.size / classes / _LUT4_A_FUNCTION, _MAX_FUNCTIONS) * choice.rank
+        width, functions = max(round(width), 2), max(round(functions), 1)
+        batch = min(_BATCH, samples)
+        macs = width * (features + classes * functions)
+        step_work = batch * (macs + 100 * (features + width + classes * functions)) + 15_000_000
+        steps = min(int(work / step_work), epochs * (samples // batch))
+        return {
+            "max_lut": choice.size,
+            "input": {"scaling": choice.scaling, "bits": choice.input_bits},
+            "shared": [{"fanout": width, "weight_bits": 5, "output_bits": choice.shared_bits}],
+            "planes": [{"weight_bits": 5, "output_bits": 5}],
+            "committee": {"functions": functions, "constant": True, "least_share": 0.03},
+            "tuning": {
+                "start": "random",
+                "epochs": 1,
+                "min_steps": max(steps, _LEAST_STEPS),
+                "batch": _BATCH,
+                "rate": 0.01 if self.is_image else 0.02,
+                "decay": choice.decay,
+                "distortion": {} if choice.distorted else None,
+            },
+        }

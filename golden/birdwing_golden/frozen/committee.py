@@ -1,0 +1,45 @@
+"""A committee for a frozen core: an ordinary one, tuned to a budget of logic."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array, Ints
+from ..committee.assembly import untuned_model, with_rare_repeated
+from ..committee.growth import committee_of
+from ..committee.loss import CommitteeLoss
+from ..network.model import Label, Model
+from ..recipe import Pruning, Recipe
+from ..training.scaling import Scaling
+from ..training.tuning import descend
+from .inputs import narrowed
+from .pruning import PruningTuner
+
+SHARED_LIMIT = 4.0
+PLANE_LIMIT = 8.0
+"""Outputs saturate here from the first step, so that the weights grow into the narrow formats."""
+
+
+def train_frozen_committee(
+    x: Array,
+    classes: Ints,
+    labels: tuple[Label, ...],
+    scaling: Scaling,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> Model:
+    """Train on ``x`` and its class indices, behind ``scaling``, with a recipe that prunes."""
+    assert recipe.tuning
+    if ((x.ndim == 2 and recipe.table_input) or recipe.input).scaling == "standard":
+        scaling = narrowed(scaling, x)
+    words, kept = scaling.words(x), len(scaling.layers)
+    model = untuned_model(words, classes, labels, scaling, recipe, rng)
+    limits = [SHARED_LIMIT] * len(recipe.shared) + [PLANE_LIMIT] * len(recipe.planes)
+    limited = (
+        replace(layer, limit=limit)
+        for layer, limit in zip(model.network.layers[kept:], limits, strict=True)
+    )
+    model = replace(model, network=replace(model.network, layers=(*scaling.layers, *limited)))
+    tuner = PruningTuner(model, kept, recipe.max_lut, recipe.tuning, recipe.pruning or Pruning())
+    words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
+    return descend(tuner, words, CommitteeLoss(committee_of(model), classes), recipe.tuning, rng)
