@@ -79,11 +79,14 @@ def _rejects(netlist: Netlist, guard: Guard, scores: Sequence[Number], best: Num
     for score in scores:
         total.add(positive(score))
     bar = Sum(netlist).add(total.floor(), guard.share).floor(guard.share_bits)
-    short = []
-    for least in bar, Number.plain([], guard.floor, guard.floor):
-        width = max(len(least.bits), len(best.bits))
-        short.append(exceeds(netlist, least.binary(width), best.binary(width)))
-    return netlist.reduce(any, short)
+    limits = guard.floor, min(guard.ceiling, best.high)
+    floor, ceiling = (Number.plain([], limit, limit) for limit in limits)
+    outside = []
+    for a, b in (bar, best), (floor, best), (best, ceiling):
+        width = max(len(a.bits), len(b.bits))
+        if a.high > b.low:
+            outside.append(exceeds(netlist, a.binary(width), b.binary(width)))
+    return netlist.reduce(any, outside)
 
 
 def _tournament(netlist: Netlist, entries: list[_Standing], *, runner_up: bool) -> _Standing:

@@ -69,13 +69,14 @@ def test_wide_values_match(kind):
 
 
 @pytest.mark.parametrize("kind", ["energy", "centred", "maximum"])
-def test_a_guard_rejects_by_floor_and_by_share(kind):
+def test_a_guard_rejects_by_each_of_its_limits(kind):
     model = random_model(kind=kind, activation="linear")
     words = random_words(model, 200)
     (scores,) = np.maximum(list(model.fixed.score_batches(words)), 0)
     best, total = scores.max(axis=0), np.maximum(scores.sum(axis=0), 1)
     floor, share = int(np.median(best)), int(1024 * np.median(best / total))
-    for guard in Guard(floor, 0, 10), Guard(0, share, 10), Guard(floor, share, 10):
+    limits = [(floor, 0, 10), (0, share, 10), (floor, share, 10), (0, 0, 10, floor - 1)]
+    for guard in (Guard(*each) for each in limits):
         readout = replace(model.network.readout, guard=guard)
         guarded = replace(model, network=replace(model.network, readout=readout))
         assert 0.1 < np.mean(guarded.fixed.decide(words).classes == REJECTED) < 0.9
