@@ -120,7 +120,8 @@ class Readout(_Tail):
         if plan.guard:
             m.submodules.guard = guard = Guard(plan.guard)
             m.submodules.thresholds = thresholds = self.stores[1]
-            ((floor, share),) = thresholds.records
+            ((floor, ceiling, share),) = thresholds.records
+            m.d.comb += guard.ceiling.eq(ceiling)
             m.d.comb += [guard.floor.eq(floor), guard.share.eq(share), guard.winner.eq(score)]
             m.d.comb += [guard.valid.eq(valid), guard.last.eq(last_scores)]
             m.d.comb += guard.live.eq(Cat(entry.live for entry in entries))
