@@ -1,55 +1,74 @@
 """The two last stages of a folded core: the readout, or the last layer's vector as it is."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from ..interface.image import Image
 from ..plan.estimate import Allotment
 from ..plan.folded import FoldedPlan
 from ..plan.parts import ACCUMULATOR_LATENCY
+from ..plan.pipelined import PipelinedPlan
 from ..plan.readout import ADDER_LATENCY, ReadoutPlan, decision_latency
 from ..plan.store import STORE_LATENCY
-from ..plan.switch import TAP_LEAD
+from ..plan.switch import TAP_LEAD, SwitchPlan
 from .chain import Stage, beats, common_shape, drive
 from .decision import Entry, decide
 from .guard import Guard
 from .length import length
 from .pipeline import Beats, delay, delay_pulse, flip_sign, hold, register, shape_of
 from .products import kernel, sum_of_squares
-from .sequencer import SEQUENCER_LATENCY, beat_number
+from .sequencer import SEQUENCER_LATENCY, Steps, beat_number
 from .stage import accumulate
 from .store import Store
 from .switch import switched
 
 
-class _Tail(Stage):
-    def __init__(self, plan: FoldedPlan, allotment: Allotment, **more: Any) -> None:
-        self._core, self._switch, self._allotment = plan, plan.switches[-1], allotment
-        self.start_clock = self._switch.start - SEQUENCER_LATENCY
-        last, lanes = plan.stages[-1], plan.tail.lanes
-        super().__init__(
-            beats(shape_of(last.shape.output), last.folding.output_lanes),
-            beats(common_shape(lanes), len(lanes)),
-            **more,
-        )
+def _fed(plan: FoldedPlan) -> wiring.Signature:
+    """The last stage's beats."""
+    last = plan.stages[-1]
+    return beats(shape_of(last.shape.output), last.folding.output_lanes)
 
 
-class Vector(_Tail):
+def _results(plan: FoldedPlan) -> wiring.Signature:
+    return beats(common_shape(plan.tail.lanes), len(plan.tail.lanes))
+
+
+def _last_switch(plan: FoldedPlan) -> SwitchPlan:
+    assert isinstance(plan, PipelinedPlan)
+    return plan.switches[-1]
+
+
+class Vector(Stage):
     """Matches ``FixedNetwork.vectors``: the last layer's outputs, put into their order.
 
     Latency: ``VectorPlan.latency`` from its first step. Cost: one switch.
     """
 
+    def __init__(self, plan: FoldedPlan, allotment: Allotment) -> None:
+        self._core, self._allotment = plan, allotment
+        self.start_clock = plan.tail_start - SEQUENCER_LATENCY
+        super().__init__(_fed(plan), _results(plan))
+
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        taps, steps = switched(m, self._switch, self._allotment, self.i, self.start)
+        taps, steps = switched(m, _last_switch(self._core), self._allotment, self.i, self.start)
         drive(m, self.o, delay_pulse(m, steps.active, self._core.tail.latency, "valid"), taps)
         return m
 
 
-class Readout(_Tail):
+class Front(NamedTuple):
+    """What a readout scores. Each lane's record comes ``early`` clocks before its score."""
+
+    taps: list[Value]
+    steps: Steps
+    records: list[list[Value]]
+    early: int
+
+
+class Readout(Stage):
     """Matches ``FixedNetwork.decide``: class, member, score and margin, on four lanes.
 
         i -> switch -> squares -> accumulate -> (+ centring) -> maximum and runner-up -> o
@@ -65,24 +84,41 @@ class Readout(_Tail):
     live: Signal
     features: Any
 
+    lead = TAP_LEAD
+    """Clocks from a step to its taps."""
+
+    store_names: tuple[str, ...] = ("owners",)
+
     def __init__(self, image: Image, plan: ReadoutPlan, allotment: Allotment) -> None:
-        self._plan, self.stores, inlet = plan, [Store(image, "owners", allotment)], image.plan.inlet
-        if plan.guard:
-            self.stores.append(Store(image, "guard", allotment))
-        features = beats(shape_of(inlet.intake.output), inlet.lanes)
-        live = range(plan.capacity + 1)
-        super().__init__(image.plan, allotment, live=In(live), features=In(features))
+        self._core, self._plan, self._allotment = image.plan, plan, allotment
+        self.start_clock, inlet = image.plan.tail_start - SEQUENCER_LATENCY, image.plan.inlet
+        names = self.store_names + ("guard",) * bool(plan.guard)
+        self.stores = [Store(image, name, allotment) for name in names]
+        super().__init__(
+            self._input(image.plan),
+            _results(image.plan),
+            live=In(range(plan.capacity + 1)),
+            features=In(beats(shape_of(inlet.intake.output), inlet.lanes)),
+        )
+
+    def _input(self, core: FoldedPlan) -> wiring.Signature:
+        return _fed(core)
+
+    def _front(self, m: Module) -> Front:
+        plan = self._plan
+        taps, steps = switched(m, _last_switch(self._core), self._allotment, self.i, self.start)
+        # Centring needs a subspace's offset with its taps, so the owners are read that early too.
+        early = plan.score_latency if self._core.length else 0
+        m.submodules.owners = owners = self.stores[0]
+        read = self.lead + plan.score_latency - early - STORE_LATENCY
+        m.d.comb += owners.address.eq(beat_number(m, plan.folding, steps, read))
+        return Front(taps, steps, owners.records, early)
 
     def elaborate(self, platform: object) -> Module:
         m, plan = Module(), self._plan
-        taps, steps = switched(m, self._switch, self._allotment, self.i, self.start)
-        lanes, scored = plan.folding.lanes, TAP_LEAD + plan.score_latency
+        taps, steps, records, early = self._front(m)
+        lanes, scored = plan.folding.lanes, self.lead + plan.score_latency
         sample_length = self._length(m)
-        # Centring needs a subspace's offset with its taps, so the owners are read that early too.
-        early = 0 if sample_length is None else plan.score_latency
-        m.submodules.owners = owners = self.stores[0]
-        beat = beat_number(m, plan.folding, steps, scored - early - STORE_LATENCY)
-        m.d.comb += owners.address.eq(beat)
 
         # The live subspaces that are still to be scored, one clock after each step.
         left = Signal(range(-lanes.channels, plan.capacity + 1), reset_less=True)
@@ -90,11 +126,11 @@ class Readout(_Tail):
         passed = delay_pulse(m, steps.beat_end, 1, "passed")
         m.d.sync += left.eq(Mux(steps.begin, live, left - Mux(passed, lanes.channels, 0)))
 
-        squared = TAP_LEAD + plan.energy_latency - ACCUMULATOR_LATENCY
+        squared = self.lead + plan.energy_latency - ACCUMULATOR_LATENCY
         begins = delay(m, steps.beat_begin, squared - 1, "beat_begins")
-        ends = delay_pulse(m, steps.beat_end, TAP_LEAD, "beat_ends")
+        ends = delay_pulse(m, steps.beat_end, self.lead, "beat_ends")
         entries, scores = [], []
-        for lane, (class_, member, *offset) in enumerate(owners.records):
+        for lane, (class_, member, *offset) in enumerate(records):
             name, values = f"subspace{lane}", taps[lane * lanes.radix : (lane + 1) * lanes.radix]
             if sample_length is not None:
                 score = self._centred(m, values, begins, ends, sample_length, offset[0], name)
@@ -119,7 +155,7 @@ class Readout(_Tail):
         result = [~won.not_class, ~won.not_member, score, margin]
         if plan.guard:
             m.submodules.guard = guard = Guard(plan.guard)
-            m.submodules.thresholds = thresholds = self.stores[1]
+            m.submodules.thresholds = thresholds = self.stores[-1]
             ((floor, ceiling, share),) = thresholds.records
             m.d.comb += guard.ceiling.eq(ceiling)
             m.d.comb += [guard.floor.eq(floor), guard.share.eq(share), guard.winner.eq(score)]
@@ -169,7 +205,7 @@ class Readout(_Tail):
             return None
         feed = Beats(self.features.valid, list(self.features.lanes))
         token = length(m, self._allotment, core.length, feed, core.inlet.groups, core.inlet.latency)
-        token = token.at(m, self._switch.start + TAP_LEAD - 1, core.interval, "length_token")
+        token = token.at(m, core.tail_start + self.lead - 1, core.interval, "length_token")
         return hold(m, token.payload, token.pulse, "sample_length")
 
 

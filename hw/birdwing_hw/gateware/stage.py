@@ -5,6 +5,7 @@ from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
 from ..interface.image import Image
 from ..plan.estimate import Allotment
 from ..plan.parts import ACCUMULATOR_LATENCY, RamShape
+from ..plan.pipelined import PipelinedPlan
 from ..plan.store import STORE_LATENCY
 from ..plan.switch import TAP_LEAD
 from .chain import Stage, beats, drive
@@ -28,10 +29,9 @@ class FoldedStage(Stage):
     """
 
     def __init__(self, image: Image, number: int, allotment: Allotment) -> None:
-        self._plan, self._switch = plan, switch = (
-            image.plan.stages[number],
-            image.plan.switches[number],
-        )
+        assert isinstance(image.plan, PipelinedPlan)
+        self._plan = plan = image.plan.stages[number]
+        self._switch = switch = image.plan.switches[number]
         self._allotment, self.start_clock = allotment, switch.start - SEQUENCER_LATENCY
         self.stores = [
             Store(image, f"layer{number}_{kind}", allotment) for kind in ("weights", "scales")

@@ -12,7 +12,7 @@ from ..interface.image import Image
 from ..plan.estimate import Allotment
 from ..plan.folded import FoldedPlan
 from ..plan.parts import RamShape, levels
-from ..plan.store import STATION_BANKS, WORD_BITS
+from ..plan.store import WORD_BITS
 from .pipeline import choose, delay_pulse, register
 from .ram import WritePort, ram
 
@@ -76,20 +76,20 @@ class Store(wiring.Component):
         return [list(islice(fields, len(plan.fields))) for _ in range(plan.lanes)]
 
     def elaborate(self, platform: object) -> Module:
-        m, widths = Module(), self._plan.bank_widths
+        m, widths, banks = Module(), self._plan.bank_widths, self._plan.station_banks
         ring = Ring(*(getattr(self.ring_in, name) for name in Ring._fields))
-        for first in range(0, len(widths), STATION_BANKS):
-            ring = self._station(m, ring, first, widths[first : first + STATION_BANKS])
+        for first in range(0, len(widths), banks):
+            ring = self._station(m, ring, first, widths[first : first + banks])
         m.d.comb += [getattr(self.ring_out, name).eq(v) for name, v in ring._asdict().items()]
         return m
 
     def _station(self, m: Module, ring: Ring, first: int, widths: list[int]) -> Ring:
-        number = (self._first_bank + first) // STATION_BANKS
+        number = (self._first_bank + first) // self._plan.station_banks
         name, depth = f"station{number}", self._plan.depth
         bank, row = register(m, ring.bank, f"{name}_bank"), register(m, ring.row, f"{name}_row")
         write = register(m, ring.write, f"{name}_write")
         peek = delay_pulse(m, ring.peek, 1, f"{name}_peek")
-        select = bank[: levels(STATION_BANKS)]
+        select = bank[: levels(self._plan.station_banks)]
         here = register(m, bank[len(select) :] == number, f"{name}_here")
         read_row = register(m, Mux(peek, row[: levels(depth)], self.address), f"{name}_address")
         data = Signal(WORD_BITS, name=f"{name}_data", reset_less=True)

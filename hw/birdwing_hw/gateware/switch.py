@@ -10,7 +10,7 @@ from birdwing_golden.network.digit_map import PADDING
 
 from ..plan.estimate import Allotment
 from ..plan.parts import RAM_LATENCY, RamShape
-from ..plan.switch import TAP_LEAD, SwitchPlan, Table
+from ..plan.switch import SELECT_DELAY, SwitchPlan, Table
 from .chain import beats
 from .pipeline import Beats, choose, delay, delay_pulse, hold, register, split
 from .ram import WritePort, ram
@@ -57,7 +57,7 @@ class Switch(wiring.Component):
         buffered = sum(port.buffered for port in plan.ports)
         offsets, keys = (entries[key] for key in plan.table.keys), plan.table.keys[buffered:]
         late = {
-            key: delay(m, entries[key], TAP_LEAD - 1 - RAM_LATENCY, f"select{number}")
+            key: delay(m, entries[key], SELECT_DELAY, f"select{number}")
             for number, key in enumerate(dict.fromkeys(keys))
         }
         selects = {tap: late[key] for tap, key in zip(plan.multiplexers, keys, strict=True)}

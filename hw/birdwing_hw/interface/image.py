@@ -1,8 +1,10 @@
 """A model's image: the bus words that put it into one core."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +17,17 @@ from birdwing_golden.network.pyramids import with_outputs
 
 from ..plan.folded import FoldedPlan
 from ..plan.readout import ReadoutPlan
+from ..plan.serial import SerialPlan
 from ..plan.store import StorePlan
+from .serial_words import SHARED, serial_words
 
-SHARED = -1
-"""The owner of a word that every subspace depends on."""
+
+class _Fields(NamedTuple):
+    """A store's fields as ``[row, lane]`` and, unless all are shared, each ``[row, group]``'s
+    subspace."""
+
+    values: Sequence[Ints]
+    subspaces: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,39 +47,14 @@ class Image:
         """Lay ``model`` out, or raise ``InputError`` saying why it does not fit the core."""
         fixed = model.fixed
         _check_fit(plan, fixed)
-        functions = fixed.readout.shape.functions if fixed.readout else 1
+        fields = _serial(plan, fixed) if isinstance(plan, SerialPlan) else _pipelined(plan, fixed)
+        if fixed.readout and isinstance(plan.tail, ReadoutPlan) and plan.tail.guard:
+            fields["guard"] = _Fields(plan.tail.guard.thresholds(fixed.readout.readout.guard))
         banks, owners = {}, {}
-
-        def add(name: str, subspaces: Ints | None, *fields: Ints) -> None:
-            store = plan.stores[name][1]
-            banks[name], owners[name] = store.pack(*fields), _owners(store, subspaces)
-
-        for number, (stage, layer) in enumerate(zip(plan.stages, fixed.layers, strict=True)):
-            folding, shape = stage.folding, stage.shape.wiring.weight_shape
-            half = (1 << layer.shift) >> 1
-            weights = _extend(layer.weights, shape[0])
-            bias = _extend(layer.bias, shape[0]) + half - stage.input_offset * weights.sum(axis=-1)
-            by_beat = by_step = None
-            if stage.grows:
-                subspace = np.repeat(np.arange(shape[0]) // functions, shape[1])
-                by_beat = folding.by_beat(subspace, plan.tail.capacity)[
-                    :, :: folding.lanes.positions
-                ]
-                by_step = np.repeat(by_beat, folding.blocks.radix, axis=0)
-            add(f"layer{number}_weights", by_step, folding.by_step(weights))
-            biases = folding.by_beat(bias)
-            add(f"layer{number}_scales", by_beat, biases, np.full_like(biases, layer.shift))
-
-        if not (fixed.readout and isinstance(tail := plan.tail, ReadoutPlan)):
-            return cls(plan, banks, owners, live=1)
-        readout = fixed.readout.readout
-        columns = (readout.classes, readout.members, fixed.readout.offsets)
-        fields = [tail.folding.by_beat(_extend(column, tail.capacity)) for column in columns]
-        subspaces = tail.folding.by_beat(np.arange(tail.capacity), tail.capacity)
-        add("owners", subspaces if tail.grows else None, *fields[: len(tail.owners.fields)])
-        if tail.guard:
-            add("guard", None, *tail.guard.thresholds(readout.guard))
-        return cls(plan, banks, owners, readout.subspaces)
+        for name, (_, store) in plan.stores.items():
+            banks[name] = store.pack(*fields[name].values)
+            owners[name] = _owners(store, fields[name].subspaces)
+        return cls(plan, banks, owners, fixed.readout.readout.subspaces if fixed.readout else 1)
 
     @cached_property
     def _table(self) -> Ints:
@@ -116,9 +100,54 @@ def shape_id(plan: FoldedPlan) -> int:
         digit_map = piece.folding.wiring.digit_map
         numbers += [*piece.folding.wiring.loops, *piece.folding.lanes]
         numbers += [*digit_map.shape, *digit_map.resized, *digit_map.digits, *digit_map.order]
+    if isinstance(plan, SerialPlan):  # Its stores' fields do not show these.
+        numbers += [stage.shape.weight.bits for stage in plan.stages]
+        numbers += [one.words for one in plan.passes]
     words = [f"{stage.shape.activation}{stage.shape.output.bits}" for stage in plan.stages]
     words += [plan.tail.shape.kind] if isinstance(plan.tail, ReadoutPlan) else []
     return zlib.crc32(" ".join([*map(str, numbers), *words]).encode())
+
+
+def _pipelined(plan: FoldedPlan, fixed: FixedNetwork) -> dict[str, _Fields]:
+    fields, tail = {}, plan.tail
+    functions = fixed.readout.shape.functions if fixed.readout else 1
+    for number, (stage, layer) in enumerate(zip(plan.stages, fixed.layers, strict=True)):
+        folding, shape = stage.folding, stage.shape.wiring.weight_shape
+        half = (1 << layer.shift) >> 1
+        weights = _extend(layer.weights, shape[0])
+        bias = _extend(layer.bias, shape[0]) + half - stage.input_offset * weights.sum(axis=-1)
+        by_beat = by_step = None
+        if stage.grows:
+            subspace = np.repeat(np.arange(shape[0]) // functions, shape[1])
+            by_beat = folding.by_beat(subspace, tail.capacity)[:, :: folding.lanes.positions]
+            by_step = np.repeat(by_beat, folding.blocks.radix, axis=0)
+        biases = folding.by_beat(bias)
+        shifts = np.full_like(biases, layer.shift)
+        fields[f"layer{number}_weights"] = _Fields([folding.by_step(weights)], by_step)
+        fields[f"layer{number}_scales"] = _Fields([biases, shifts], by_beat)
+    if isinstance(tail, ReadoutPlan):
+        records = [tail.folding.by_beat(column) for column in _records(tail, fixed)]
+        subspaces = tail.folding.by_beat(np.arange(tail.capacity), tail.capacity)
+        fields["owners"] = _Fields(records, subspaces if tail.grows else None)
+    return fields
+
+
+def _serial(plan: SerialPlan, fixed: FixedNetwork) -> dict[str, _Fields]:
+    records = np.zeros(plan.tail.capacity, np.int64)
+    if isinstance(plan.tail, ReadoutPlan):
+        for number, column in enumerate(_records(plan.tail, fixed)):
+            records |= column << sum(plan.owner_fields[:number])
+    words = serial_words(plan, fixed.layers, records)
+    digits, owners, columns, negated = (field[:, None] for field in words)
+    return {"weights": _Fields([digits], owners), "pattern": _Fields([columns, negated])}
+
+
+def _records(tail: ReadoutPlan, fixed: FixedNetwork) -> list[Ints]:
+    """The fields of ``tail.owners``, for every subspace that there is room for."""
+    assert fixed.readout
+    readout = fixed.readout.readout
+    columns = readout.classes, readout.members, fixed.readout.offsets
+    return [_extend(column, tail.capacity) for column in columns[: len(tail.owners.fields)]]
 
 
 def _extend(array: Array, rows: int) -> Ints:

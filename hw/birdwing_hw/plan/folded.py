@@ -1,17 +1,17 @@
-"""The plan of a folded, reloadable core: its stages, their switches and their memory map."""
+"""What every folded, reloadable core has: layers, a tail, and a memory map."""
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from .parts import DotShape, Logic, Parts, levels
+from .parts import Logic, Parts, levels
 from .ports import OutletPlan
 from .readout import LengthPlan, ReadoutPlan, VectorPlan
 from .schedule import Plan
 from .stage import StagePlan
-from .store import STATION_BANKS, StorePlan
-from .switch import FIRST_START, SwitchPlan
+from .store import STATION_BANKS, WORD_BITS, StorePlan
 
 LONGEST_DELAY_LINE = 16
 """A pulse that must wait longer waits in a counter."""
@@ -22,11 +22,30 @@ _STORE_DECODER = Logic(luts=8)
 
 @dataclass(frozen=True)
 class FoldedPlan(Plan):
-    """Any model of this shape can be loaded into it. A result's beats have ``result_bytes``."""
+    """Any model of this shape can be loaded into it. A result's beats have ``result_bytes``.
+
+    In a ``PipelinedPlan`` each layer has a stage of its own; in a ``SerialPlan`` they take turns.
+    """
 
     stages: tuple[StagePlan, ...]
     tail: ReadoutPlan | VectorPlan
     result_bytes: int
+    bank_width: int = field(default=WORD_BITS, kw_only=True)
+    station_banks: int = field(default=STATION_BANKS, kw_only=True)
+
+    @property
+    @abstractmethod
+    def mac_lanes(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def tail_start(self) -> int:
+        """The clock of the tail's first step."""
+
+    @property
+    @abstractmethod
+    def _layer_stores(self) -> dict[str, StorePlan]:
+        """The stores of the weights, the biases, the shifts and the subspaces' owners."""
 
     @property
     def outlet(self) -> OutletPlan:
@@ -39,43 +58,17 @@ class FoldedPlan(Plan):
         return None
 
     @cached_property
-    def switches(self) -> list[SwitchPlan]:
-        """The switch in front of each stage, then the one in front of the tail."""
-        switches, feed, start = [], self.inlet.feed(self.interval), FIRST_START
-        for stage in self.stages:
-            switches.append(
-                SwitchPlan(feed, stage.folding, self.interval, not_before=start).leanest()
-            )
-            start = switches[-1].start
-            feed = stage.feed(start)
-        if self.length:
-            start = max(start, self.inlet.latency + self.length.latency)
-        return [
-            *switches,
-            SwitchPlan(feed, self.tail.folding, self.interval, True, start).leanest(),
-        ]
-
-    @property
-    def result_clock(self) -> int:
-        return self.switches[-1].start + self.tail.latency
-
-    @property
-    def mac_lanes(self) -> int:
-        return sum(stage.weights.lanes for stage in self.stages)
-
-    @cached_property
     def stores(self) -> dict[str, tuple[int, StorePlan]]:
         """Each store by name, with the number of its first bank, in the order of the bus."""
-        stores = {}
-        for number, stage in enumerate(self.stages):
-            stores[f"layer{number}_weights"] = stage.weights
-            stores[f"layer{number}_scales"] = stage.scales
-        if isinstance(self.tail, ReadoutPlan):
-            stores["owners"] = self.tail.owners
-            if self.tail.guard:
-                stores["guard"] = self.tail.guard.store
-        firsts = np.cumsum([0] + [store.stations * STATION_BANKS for store in stores.values()])
-        return {name: (int(firsts[n]), store) for n, (name, store) in enumerate(stores.items())}
+        named = dict(self._layer_stores)
+        if isinstance(self.tail, ReadoutPlan) and self.tail.guard:
+            named["guard"] = self.tail.guard.store
+        stores = [
+            replace(store, bank_width=self.bank_width, station_banks=self.station_banks)
+            for store in named.values()
+        ]
+        firsts = np.cumsum([0] + [store.stations * self.station_banks for store in stores])
+        return {name: (int(firsts[n]), stores[n]) for n, name in enumerate(named)}
 
     @property
     def stations(self) -> int:
@@ -83,7 +76,7 @@ class FoldedPlan(Plan):
 
     @property
     def bank_bits(self) -> int:
-        return levels(self.stations * STATION_BANKS)
+        return levels(self.stations * self.station_banks)
 
     @property
     def row_bits(self) -> int:
@@ -98,17 +91,9 @@ class FoldedPlan(Plan):
     def address_bits(self) -> int:
         return self.memory_start.bit_length()
 
-    def busy_shares(self, dot: DotShape) -> list[float]:
-        return [n for stage in self.stages if stage.dot == dot for n in stage.folding.busy_shares]
-
-    @cached_property
-    def datapath_parts(self) -> Parts:
+    def _control_parts(self, hops: float) -> Parts:
+        """The bus, and a token that follows each sample in so many ``hops``."""
         timer = levels(self.interval) * (self.interval > LONGEST_DELAY_LINE)
         carried = levels(self.tail.capacity) + 2 + self.interval * (not timer)
         tokens = Logic(cells=timer, luts=timer / 2, registers=carried)
-        hops = len(self.stages) / 2 + 1 + self.result_clock // self.interval
-        total = Parts(_CONTROL + _STORE_DECODER * len(self.stores) + tokens * hops)
-        for piece in *self.stages, *self.switches, self.tail, self.length:
-            if piece:
-                total += piece.parts
-        return total
+        return Parts(_CONTROL + _STORE_DECODER * len(self.stores) + tokens * hops)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
+from math import gcd, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from birdwing_golden.errors import InputError
 from birdwing_golden.network.digit_map import PADDING
 from birdwing_golden.network.layer import Wiring
 
+from ..frames import Frame
 from .parts import Logic, ceil_div, levels
 
 
@@ -22,6 +23,13 @@ class Loops(NamedTuple):
     fanout: int
     positions: int
     radix: int
+
+
+def in_whole_beats(lanes: int, result: Frame) -> Loops:
+    """Round a vector's lanes up, so that each clock's values fill a whole number of beats."""
+    (values,) = result.fields
+    unit = 8 * result.beat_bytes // gcd(8 * result.beat_bytes, values.bits)
+    return Loops(1, 1, 1, min(ceil_div(lanes, unit) * unit, values.count))
 
 
 def fold(array: Array, lanes: tuple[int, ...], fill: int) -> Array:

@@ -23,6 +23,11 @@ ADDER_LATENCY = 1
 DUEL_LATENCY = 2
 """Two entries are compared in one clock, and the winner is chosen in the next."""
 
+_PULSES = 20
+"""Registers that carry the decision's timing."""
+_ROOT_REGISTERS = 1.3
+"""Hold a square root's radicand and its bits so far: this many, times the root's bits squared."""
+
 
 def decision_latency(lanes: int) -> int:
     """Clocks from a sample's last scores, on ``lanes``, to its result."""
@@ -88,7 +93,8 @@ class LengthPlan:
     @property
     def parts(self) -> Parts:
         bits, energy = self.shape.length.bits, self.shape.energy.bits
-        root = Logic(bits * (bits + 4) / 2, bits * (bits + 4) / 2, 1.3 * bits * bits, adders=bits)
+        remainders = bits * (bits + 4) / 2
+        root = Logic(remainders, remainders, _ROOT_REGISTERS * bits**2, adders=bits)
         return self.squares.parts + Parts(root + Logic(cells=energy, luts=energy, adders=1))
 
 
@@ -158,11 +164,15 @@ class ReadoutPlan:
         return plan if self.guarded else None
 
     @property
+    def result_latency(self) -> int:
+        """Clocks from a sample's last taps to its result."""
+        guarding = self.guard.latency if self.guard else 0
+        return self.score_latency + decision_latency(self.folding.output_lanes) + guarding
+
+    @property
     def latency(self) -> int:
         """Clocks from the first step to the result."""
-        deciding = decision_latency(self.folding.output_lanes)
-        deciding += self.guard.latency if self.guard else 0
-        return self.folding.steps - 1 + TAP_LEAD + self.score_latency + deciding
+        return self.folding.steps - 1 + TAP_LEAD + self.result_latency
 
     @property
     def lanes(self) -> tuple[Format, ...]:
@@ -176,6 +186,11 @@ class ReadoutPlan:
 
     @cached_property
     def parts(self) -> Parts:
+        return self.scoring_parts + Parts(self.folding.sequencer) + self.owners.parts
+
+    @property
+    def scoring_parts(self) -> Parts:
+        """All that lies behind the taps and the owners."""
         score = self.shape.score.bits
         key = score + 2 * self.owner_bits
         duel = Logic(cells=key + 2 * score, luts=key + score + 6, registers=3 * key, adders=2)
@@ -185,9 +200,9 @@ class ReadoutPlan:
         if self.shape.kind == "centred":
             waiting = Logic(cells=2 * score, registers=4 * score + 6 * self.owner_bits, adders=2)
             lane += Parts(waiting, Counter([self.pull, self.centring]))
-        waits = key * levels(self.folding.output_lanes) + 2 * self.score_latency + 20
+        waits = key * levels(self.folding.output_lanes) + 2 * self.score_latency + _PULSES
         timing = Logic(cells=score + 8, registers=key + waits, adders=2)
-        shared = Parts(timing + self.folding.sequencer) + self.owners.parts
+        shared = Parts(timing)
         if guard := self.guard:
             held = Logic(registers=guard.latency * (key + score))
             shared += guard.parts + guard.store.parts + Parts(held)

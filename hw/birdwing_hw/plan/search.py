@@ -1,29 +1,41 @@
-"""The planner: it chooses lanes so that every stage meets one interval at the least cost."""
+"""The search for lanes: every stage must meet one interval, at the least cost.
 
-from collections.abc import Callable, Sequence
+A stage's lanes decide the order in which it gives its values, and so what the next switch costs.
+Take a layer of 8 outputs and radix 4, then one of 2 outputs that each read all 8, at 16 clocks:
+
+    layer 0, 2 lanes    (a) 2 outputs at a time, a tap each   (b) 1 output at a time, 2 taps
+    layer 1, 1 lane     reads the 8 values one by one, twice
+
+Both foldings of layer 0 meet the interval, and (b) has one accumulator where (a) has two. After (a)
+the switch also needs a RAM two values wide and a multiplexer; after (b), one narrow RAM. In larger
+layers the cheaper stage often needs the dearer switch, so no stage can be chosen by itself. The
+search is dynamic programming along the chain: for each folding of the latest stage it keeps only
+the cheapest way to get there, since nothing later can tell those ways apart.
+"""
+
+from collections.abc import Sequence
 from dataclasses import replace
-from math import gcd, isqrt, prod
-from typing import NamedTuple, TypeAlias
+from math import isqrt, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from birdwing_golden.arrays import Ints
 from birdwing_golden.errors import InputError
-from birdwing_golden.network.digit_map import DigitMap
 from birdwing_golden.network.layer import Wiring
 from birdwing_golden.network.model import Model
-from birdwing_golden.network.pyramids import first_plane, with_outputs
 from birdwing_golden.network.readout import MAX_SUBSPACES
 
 from ..devices import ECP5, Device, Family
 from ..frames import Frame
 from .estimate import estimate
 from .folded import FoldedPlan
-from .folding import Folding, Loops
+from .folding import Loops, in_whole_beats
+from .layout import Unfolded, folded, joined, unfolded
 from .options import CoreOptions
 from .parts import ceil_div
 from .ports import InletPlan
-from .readout import ReadoutPlan, VectorPlan
+from .serial_search import overflows, serial_core, size
 from .stage import StagePlan
 from .switch import Feed, SwitchPlan
 
@@ -34,20 +46,24 @@ _SCARCITIES = (1, 2, 4, 8)
 """Rising prices of a block RAM, tried until the device has enough of them."""
 
 _CANDIDATES = 20
+"""Foldings of each kind that are tried for a layer."""
+
 _SWITCH_WORK = 2_000_000
 """Values that the search may route through trial switches, for each layer."""
+_WORK_PER_SWITCH, _WORK_PER_PORT = 2000, 300
+"""What a trial takes beside its values, counted in values."""
+_LEAST_TRIALS = 8
 
-Piece: TypeAlias = StagePlan | ReadoutPlan | VectorPlan
+_MARGIN_SHARE, _MARGIN_LUTS = 0.3, 300
+"""A path stays in the race while it is within this share of the stage's price, and so many LUTs,
+of the best. It may yet win that back at the next switch."""
 
+_LUTS_PER_BUS_BYTE = 2
+"""The price of a wider input stream to the design that feeds it."""
 
-class _Unfolded(NamedTuple):
-    """A stage or the tail before it is folded."""
-
-    wiring: Wiring
-    planned: Callable[[Folding], Piece]
-
-    def folded(self, lanes: Sequence[int]) -> Piece:
-        return self.planned(Folding(self.wiring, Loops(*lanes)))
+_LANES_PER_OUTPUT = 3
+"""An accumulator and its narrowing cost about as much as this many products."""
+_LANES_PER_TAP = 0.5
 
 
 class _Path(NamedTuple):
@@ -60,20 +76,33 @@ class _Path(NamedTuple):
 
 
 def plan_core(model: Model, options: CoreOptions | None = None) -> FoldedPlan:
-    """Fold ``model`` to the interval. An interval past the one-lane core's gives that core."""
+    """Fold ``model`` to the interval. Where that is long enough for the layers to take turns on
+    one stage, and that is smaller, they do. A core never waits for a longer interval than it needs
+    with one lane."""
     options = options or CoreOptions()
-    capacity = _capacity(model, options)
-    unfolded = _unfolded_stages(model, capacity)
-    device = options.device_for(model)
-    macs = sum(piece.wiring.macs for piece in unfolded[:-1])
+    pieces = unfolded(model, _capacity(model, options))
+    macs = sum(piece.wiring.macs for piece in pieces[:-1])
     interval = options.interval or model.interval or ceil_div(macs, DEFAULT_MAC_LANES)
-    longest = max(model.features.count, *(piece.wiring.macs for piece in unfolded))
+    plan = _pipelined(model, options, pieces, interval)
+    if SERIAL and (serial := serial_core(model, options, pieces, interval)):
+        return min(plan, serial, key=lambda plan: (overflows(plan), size(plan)))
+    return plan
+
+
+SERIAL = False
+
+
+def _pipelined(
+    model: Model, options: CoreOptions, pieces: list[Unfolded], interval: int
+) -> FoldedPlan:
+    longest = max(model.features.count, *(piece.wiring.macs for piece in pieces))
     narrow = replace(options, interval=None)
     beats = narrow.inlet(model, longest).beats, narrow.result_frame(model, longest).beats
     interval = min(interval, max(longest, *beats))
     inlet, result = options.inlet(model, interval), options.result_frame(model, interval)
     interval = max(interval, inlet.beats, result.beats)
     inlets = [inlet] if options.bus_bytes else _wider_too(inlet)
+    macs, device = sum(piece.wiring.macs for piece in pieces[:-1]), options.device_for(model)
     if macs > MAX_MAC_LANES * interval:
         raise InputError(
             f"an interval of {interval} needs more than the limit of {MAX_MAC_LANES:,} "
@@ -81,64 +110,14 @@ def plan_core(model: Model, options: CoreOptions | None = None) -> FoldedPlan:
         )
     plans, family = [], device.family if device else ECP5
     for scarcity in _SCARCITIES:
-        path = _search(unfolded, inlets, result, interval, family, scarcity)
-        plans.append(
-            assemble(model, interval, path.inlet, path.lanes, capacity, result.beat_bytes, device)
-        )
+        path = _cheapest(pieces, inlets, result, interval, family, scarcity)
+        stages = folded(pieces, path.lanes)
+        plans.append(joined(stages, interval, path.inlet, result.beat_bytes, device))
         if not device or estimate(plans[-1]).block_rams <= device.block_rams:
             return plans[-1]
         if estimate(plans[-1]).block_rams > 2 * device.block_rams:
             break
     return plans[0]
-
-
-def _search(
-    unfolded: list[_Unfolded],
-    inlets: list[InletPlan],
-    result: Frame,
-    interval: int,
-    family: Family,
-    scarcity: float,
-) -> _Path:
-    """Stage by stage, keep the cheapest way to each folding. Pricing a switch is the slow part,
-    so pairs of foldings are tried in the order of their price without it."""
-    paths = [
-        _Path(
-            inlet.parts.price(family, scarcity) + 2 * inlet.beat_bytes,
-            inlet,
-            (),
-            inlet.feed(interval),
-        )
-        for inlet in inlets
-    ]
-    for stage in unfolded:
-        candidates = _candidates(stage.wiring, interval)
-        if stage is unfolded[-1] and len(result.fields) == 1:
-            candidates = _in_whole_beats(candidates, result)
-        pieces = [stage.folded(lanes) for lanes in candidates]
-        prices = [piece.parts.price(family, scarcity) for piece in pieces]
-        trials = sorted(
-            ((path.price + prices[n], n, path) for path in paths for n in range(len(pieces))),
-            key=lambda trial: trial[:2],
-        )
-        best: dict[int, _Path] = {}
-        limit, budget = np.inf, _SWITCH_WORK
-        for count, (bound, n, path) in enumerate(trials):
-            if bound > limit or (budget < 0 and count >= 8):
-                break
-            if n in best and best[n].price <= bound:
-                continue
-            piece = pieces[n]
-            is_tail = not isinstance(piece, StagePlan)
-            switch = SwitchPlan(path.feed, piece.folding, interval, zero_padding=is_tail).leanest()
-            budget -= piece.folding.taps.size + 2000 + 300 * len(switch.ports)
-            price = bound + switch.parts.price(family, scarcity)
-            if n not in best or price < best[n].price:
-                feed = piece.feed(switch.start) if isinstance(piece, StagePlan) else path.feed
-                best[n] = _Path(price, path.inlet, (*path.lanes, piece.folding.lanes), feed)
-                limit = min(limit, price + 0.3 * prices[n] + 300)
-        paths = list(best.values())
-    return min(paths, key=lambda path: path.price)
 
 
 def assemble(
@@ -150,19 +129,8 @@ def assemble(
     result_bytes: int,
     device: Device | None = None,
 ) -> FoldedPlan:
-    """The plan with the given lanes for each stage and, last, for the tail."""
-    unfolded = _unfolded_stages(model, capacity)
-    if len(lanes) != len(unfolded):
-        raise InputError(f"{len(lanes)} foldings do not fit {len(unfolded) - 1} layers and a tail")
-    *stages, tail = (piece.folded(counts) for piece, counts in zip(unfolded, lanes, strict=True))
-    plan = FoldedPlan(interval, inlet, tuple(stages), tail, result_bytes, device=device)  # type: ignore[arg-type]
-    outlet = plan.outlet
-    if outlet.entries > 1 and sum(outlet.field_bits) % (8 * result_bytes):
-        raise InputError(f"{len(outlet.lanes)} values do not fill beats of {result_bytes} bytes")
-    steps = (piece.folding.steps for piece in (*stages, tail))
-    if (slowest := max(inlet.beats, outlet.frame.beats, *steps)) > interval:
-        raise InputError(f"these lanes take {slowest} clocks a sample, not {interval}")
-    return plan
+    """The pipelined plan with the given lanes for each stage and, last, for the tail."""
+    return joined(folded(unfolded(model, capacity), lanes), interval, inlet, result_bytes, device)
 
 
 def _capacity(model: Model, options: CoreOptions) -> int:
@@ -178,45 +146,79 @@ def _capacity(model: Model, options: CoreOptions) -> int:
     return capacity
 
 
-def _unfolded_stages(model: Model, capacity: int) -> list[_Unfolded]:
-    fixed = model.fixed
-    wirings, output_map, first_growing = fixed.wirings, fixed.output_map, len(fixed.layers)
-    if fixed.readout and capacity > fixed.readout.readout.subspaces:
-        first_growing = first_plane(wirings)
-        wirings = with_outputs(wirings, capacity * fixed.readout.shape.functions)
-
-    def stage(number: int) -> _Unfolded:
-        shape = replace(fixed.layers[number].shape, wiring=wirings[number])
-        return _Unfolded(shape.wiring, lambda fold: StagePlan(shape, fold, number >= first_growing))
-
-    output_map = output_map or DigitMap.resize(wirings[-1].outputs, wirings[-1].outputs)
-    if readout := fixed.readout:
-        wiring = Wiring(output_map, capacity, 1, 1, readout.shape.functions)
-        grows = first_growing < len(wirings)
-        guarded = bool(readout.readout.guard)
-        tail = _Unfolded(wiring, lambda fold: ReadoutPlan(readout.shape, fold, grows, guarded))
-    else:
-        wiring = Wiring(output_map, 1, 1, 1, output_map.outputs)
-        tail = _Unfolded(wiring, lambda fold: VectorPlan(fixed.layers[-1].shape.output, fold))
-    return [*map(stage, range(len(wirings))), tail]
-
-
 def _wider_too(inlet: InletPlan) -> list[InletPlan]:
     """A wider input stream may spare the first switch its buffers."""
     wider = [replace(inlet, beat_bytes=inlet.beat_bytes << doublings) for doublings in (1, 2)]
     return [inlet, *(one for one in wider if one.beat_bytes < 2 * inlet.frame.used_bytes)]
 
 
-def _in_whole_beats(candidates: list[Loops], result: Frame) -> list[Loops]:
-    """Round a vector's lanes up, so that each clock's values fill a whole number of beats."""
-    (values,) = result.fields
-    unit = 8 * result.beat_bytes // gcd(8 * result.beat_bytes, values.bits)
-    counts = (min(ceil_div(lanes.radix, unit) * unit, values.count) for lanes in candidates)
-    return [Loops(1, 1, 1, count) for count in dict.fromkeys(counts)]
+def _cheapest(
+    pieces: Sequence[Unfolded],
+    inlets: Sequence[InletPlan],
+    result: Frame,
+    interval: int,
+    family: Family,
+    scarcity: float,
+) -> _Path:
+    """One of ``inlets``, and the lanes of each stage and of the tail."""
+    paths = [
+        _Path(
+            inlet.parts.price(family, scarcity) + _LUTS_PER_BUS_BYTE * inlet.beat_bytes,
+            inlet,
+            (),
+            inlet.feed(interval),
+        )
+        for inlet in inlets
+    ]
+    for stage in pieces:
+        candidates = _candidates(stage.wiring, interval)
+        if stage is pieces[-1] and len(result.fields) == 1:
+            candidates = [in_whole_beats(lanes.radix, result) for lanes in candidates]
+        paths = _extended(paths, stage, list(dict.fromkeys(candidates)), interval, family, scarcity)
+    return min(paths, key=lambda path: path.price)
+
+
+def _extended(
+    paths: list[_Path],
+    stage: Unfolded,
+    candidates: list[Loops],
+    interval: int,
+    family: Family,
+    scarcity: float,
+) -> list[_Path]:
+    """The cheapest path to each of the candidates that stays in the race.
+
+    Planning a switch is the slow part. So each pair of a path and a candidate is first priced
+    without it. That is a lower bound, and the pairs are tried in its order until none can win.
+    """
+    pieces = [stage.folded(lanes) for lanes in candidates]
+    prices = [piece.parts.price(family, scarcity) for piece in pieces]
+    trials = sorted(
+        ((path.price + prices[n], n, path) for path in paths for n in range(len(pieces))),
+        key=lambda trial: trial[:2],
+    )
+    best: dict[int, _Path] = {}
+    limit, work_left = np.inf, _SWITCH_WORK
+    for count, (bound, n, path) in enumerate(trials):
+        if bound > limit or (work_left < 0 and count >= _LEAST_TRIALS):
+            break
+        if n in best and best[n].price <= bound:
+            continue
+        piece = pieces[n]
+        is_tail = not isinstance(piece, StagePlan)
+        switch = SwitchPlan(path.feed, piece.folding, interval, zero_padding=is_tail).leanest()
+        work_left -= piece.folding.taps.size + _WORK_PER_SWITCH + _WORK_PER_PORT * len(switch.ports)
+        price = bound + switch.parts.price(family, scarcity)
+        if n not in best or price < best[n].price:
+            feed = piece.feed(switch.start) if isinstance(piece, StagePlan) else path.feed
+            best[n] = _Path(price, path.inlet, (*path.lanes, piece.folding.lanes), feed)
+            limit = min(limit, price + _MARGIN_SHARE * prices[n] + _MARGIN_LUTS)
+    return list(best.values())
 
 
 def _lane_counts(size: int) -> Ints:
-    """The fewest lanes for each number of blocks."""
+    """The fewest lanes for each number of blocks. A loop of 10 has 1, 2, 3, 4, 5 and 10: with 6 to
+    9 lanes it would still take two clocks."""
     small = np.arange(1, isqrt(size) + 2)
     return np.unique(-(-size // np.concatenate([small, -(-size // small)])))
 
@@ -228,12 +230,16 @@ def _candidates(wiring: Wiring, interval: int) -> list[Loops]:
     grid = np.meshgrid(*map(_lane_counts, wiring.loops), indexing="ij")
     lanes = np.stack([axis.ravel() for axis in grid], axis=1)
     lanes = lanes[(-(-loops // lanes)).prod(axis=1) <= interval]
-    outputs = lanes[:, :3].prod(axis=1)
-    effort = outputs * (lanes[:, 3] + 3) + lanes.prod(axis=1) // lanes[:, 1] / 2
+    outputs, taps = lanes[:, :3].prod(axis=1), lanes.prod(axis=1) // lanes[:, 1]
+    effort = outputs * (lanes[:, 3] + _LANES_PER_OUTPUT) + _LANES_PER_TAP * taps
     lanes = lanes[np.argsort(effort, kind="stable")]
     whole, single = lanes == loops, lanes == 1
+    # No lane is ever idle.
     even = (loops % lanes == 0).all(axis=1)
+    # Each tap is read in one step only.
+    read_once = even & whole[:, 1]
+    # Each step finishes the next few outputs, in their natural order.
     in_order = (single[:, 1] | whole[:, 2]) & (single[:, 0] | whole[:, 1:3].all(axis=1))
-    kinds = (slice(None), even, even & whole[:, 1], in_order & whole[:, 3])
+    kinds = (slice(None), even, read_once, in_order & whole[:, 3])
     count = _CANDIDATES if prod(wiring.loops) > interval else 2
     return list(dict.fromkeys(Loops(*row) for k in kinds for row in lanes[k][:count].tolist()))

@@ -1,7 +1,7 @@
 """The plan of one layer's stage: its widths, its timing and its stores."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -17,21 +17,45 @@ from .switch import TAP_LEAD, Feed
 
 NARROWING_LATENCY = 3
 
+_PULSES_PER_CLOCK = 1.7
+"""Registers that carry a stage's timing pulses, for each clock of its latency."""
+_FINE_SHIFT_BITS = 5
+"""What the second shift handles beyond the output: three places, the overflow and the sign."""
+_FREE_SHIFT_LEVELS = 2.5
+"""Levels of the shifter that cost no LUT of their own: they lie in front of a register."""
+
+
+def narrowing_logic(sum_bits: int, shift_bits: int, output_bits: int) -> Logic:
+    """The cost of ``shift_and_saturate``."""
+    fine = min(sum_bits, output_bits + _FINE_SHIFT_BITS)
+    return Logic(
+        cells=sum_bits + fine + output_bits,
+        luts=sum_bits * (shift_bits - _FREE_SHIFT_LEVELS) + fine + 4,
+        registers=shift_bits + NARROWING_LATENCY,
+    )
+
 
 @dataclass(frozen=True)
 class StagePlan:
-    """A folded layer. A stage that ``grows`` keeps each channel's weights in banks of its own."""
+    """A folded layer. A stage that ``grows`` keeps each channel's weights in banks of its own.
+    One that ``offsets_input`` makes its signed inputs unsigned."""
 
     shape: LayerShape
     folding: Folding
     grows: bool = False
+    offsets_input: bool = False
+
+    @classmethod
+    def of(cls, shape: LayerShape, folding: Folding, grows: bool) -> "StagePlan":
+        """Inputs are made unsigned where that lets two products share a multiplier."""
+        offset = cls(shape, folding, grows, offsets_input=shape.input.signed)
+        pairs = offset.dot.pairs(ECP5) and offset.dot.wants_multipliers
+        return offset if pairs else cls(shape, folding, grows)
 
     @cached_property
     def dot(self) -> DotShape:
-        """Signed inputs are made unsigned where that lets two products share a multiplier."""
-        plain = DotShape(self.shape.input, self.shape.weight, self.folding.lanes.radix)
-        unsigned = replace(plain, input=Format(plain.input.bits, signed=False))
-        return unsigned if unsigned.pairs(ECP5) and unsigned.wants_multipliers else plain
+        input = Format(self.shape.input.bits, self.shape.input.signed and not self.offsets_input)
+        return DotShape(input, self.shape.weight, self.folding.lanes.radix)
 
     @property
     def input_offset(self) -> int:
@@ -82,11 +106,8 @@ class StagePlan:
         bits, out = self.accumulator_bits, self.shape.narrowed.bits
         lanes, shift = self.folding.output_lanes, self.scales.fields[1]
         accumulator = Logic(cells=bits, luts=bits * (self.folding.blocks.radix > 1), adders=1)
-        fine = min(bits, out + 5)
-        narrowing = Logic(
-            cells=bits + fine + out, luts=bits * (shift - 2.5) + fine + 4, registers=shift + 3
-        )
-        timing = Logic(registers=1.7 * self.latency)
+        narrowing = narrowing_logic(bits, shift, out)
+        timing = Logic(registers=_PULSES_PER_CLOCK * self.latency)
         rams: Counter[RamShape] = Counter()
         if self.shape.activation == "sigmoid":
             rams[RamShape(1 << out, self.shape.output.bits, writable=False)] = lanes

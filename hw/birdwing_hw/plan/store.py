@@ -15,28 +15,35 @@ STATION_BANKS = 8
 
 STORE_LATENCY = 1 + RAM_LATENCY
 
+_RING_REGISTERS = 14
+"""A station's copy of the bank's number and of the strobes, and what it decodes from them."""
+_LUTS_PER_READ_BACK_BIT = 0.55
+"""Of the multiplexer that picks a bank, whose first two inputs share a register's LUT."""
+
 
 @dataclass(frozen=True)
 class StorePlan:
     """``depth`` rows, each with one record of ``fields`` bits for each of ``lanes``.
 
-    A row is cut into banks of at most one bus word. No bank spans two of the ``groups``, so
-    writing one member never touches a word that another is being read from.
+    A row is cut into banks of at most ``bank_width`` bits. No bank spans two of the ``groups``,
+    so writing one member never touches a word that another is being read from.
     """
 
     depth: int
     lanes: int
     fields: tuple[int, ...]
     groups: int = 1
+    bank_width: int = WORD_BITS
+    station_banks: int = STATION_BANKS
 
     @property
     def bank_widths(self) -> list[int]:
-        whole, rest = divmod(self.lanes // self.groups * sum(self.fields), WORD_BITS)
-        return ([WORD_BITS] * whole + [rest] * bool(rest)) * self.groups
+        whole, rest = divmod(self.lanes // self.groups * sum(self.fields), self.bank_width)
+        return ([self.bank_width] * whole + [rest] * bool(rest)) * self.groups
 
     @property
     def stations(self) -> int:
-        return ceil_div(len(self.bank_widths), STATION_BANKS)
+        return ceil_div(len(self.bank_widths), self.station_banks)
 
     def pack(self, *fields: Ints) -> Ints:
         """Turn each field's ``[row, lane]`` into ``[bank, row]``, lowest bits first."""
@@ -52,16 +59,18 @@ class StorePlan:
             ],
             axis=-1,
         ).reshape(self.depth, self.groups, -1)
-        bits = np.pad(bits, ((0, 0), (0, 0), (0, -bits.shape[-1] % WORD_BITS)))
+        bits = np.pad(bits, ((0, 0), (0, 0), (0, -bits.shape[-1] % self.bank_width)))
+        bits = bits.reshape(self.depth, -1, self.bank_width)
+        bits = np.pad(bits, ((0, 0), (0, 0), (0, WORD_BITS - self.bank_width)))
         return np.packbits(bits.reshape(self.depth, -1), axis=-1, bitorder="little").view("<u4").T
 
     @property
     def parts(self) -> Parts:
         widths, row = self.bank_widths, levels(self.depth)
-        passing = Logic(cells=WORD_BITS + 2, registers=row + 14)
+        passing = Logic(cells=WORD_BITS + 2, registers=row + _RING_REGISTERS)
         station = passing + Logic(
             cells=row + widths[0] * (len(widths) > 1), registers=widths[0] * (len(widths) == 1)
         )
-        read_back = Logic(cells=len(widths), luts=0.55 * sum(widths[2:]))
+        read_back = Logic(cells=len(widths), luts=_LUTS_PER_READ_BACK_BIT * sum(widths[2:]))
         rams = Counter({RamShape(self.depth, width): n for width, n in Counter(widths).items()})
         return Parts(station * self.stations + read_back, rams=rams)

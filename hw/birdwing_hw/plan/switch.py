@@ -1,6 +1,25 @@
 """Planning a switch: the routing that takes one stage's beats to the next stage's taps.
 
 All timing is static. Clocks count from the one in which a frame's last beat enters the core.
+
+Take a stage that gives six values in three beats of two lanes, and a next one with two taps, which
+needs them in another order. The values that its taps take in one step are a *tap set*:
+
+    beat   lane 0  lane 1        tap set   tap 0             tap 1
+      0      x0      x1             0      x0 = beat 0, 0    x3 = beat 1, 1
+      1      x2      x3             1      x1 = beat 0, 1    x4 = beat 2, 0
+      2      x4      x5             2      x2 = beat 1, 0    x5 = beat 2, 1
+
+Tap 0 needs beats 0, 0, 1, and tap 1 beats 1, 2, 2. Each such sequence is a *port*, and taps with
+the same sequence share one. Here both ports are RAMs, which are written with every beat and read at
+those offsets. Tap 0 then needs lanes 0, 1, 0 of its port, and tap 1 lanes 1, 0, 1, so each has a
+multiplexer. The offsets and the selects are the columns of the *table*, a row for each tap set.
+
+Three cases are cheaper:
+
+- If each tap set lies in one beat, and is used once as that beat comes, the port is a wire.
+- If a port needs one beat only, it is a register.
+- Beats may be *gathered* first. With all three side by side, one port serves both taps.
 """
 
 from collections import Counter
@@ -22,11 +41,18 @@ ADDRESS_LEAD = RAM_LATENCY + 1
 TAP_LEAD = ADDRESS_LEAD + RAM_LATENCY + 1
 """Clocks from a step to its taps: the address, the buffer, then a multiplexer."""
 
+SELECT_DELAY = TAP_LEAD - 1 - RAM_LATENCY
+"""Clocks from the table to the multiplexers, which wait for the buffer."""
+
 HANDOVER = TAP_LEAD - 2
 """The last step at which a register can load a value for the first taps."""
 
 FIRST_START = 2
 """The first clock at which a stage can take a step."""
+
+_LUTS_PER_MULTIPLEXER_INPUT = 0.6
+_GATHERING_SCARCITY = 2
+"""Whether to gather is decided alike for every chip, so that the timing is the same on all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,9 +143,10 @@ class SwitchPlan:
         ports = sum(port.buffered for port in self.ports)
         if ports < 2:
             return self
+        # Worth trying: a beat for each port, or enough beats for one kernel's taps.
         counts = {ports, ceil_div(self.folding.lanes.radix, self.source.values.shape[1])} - {1}
         options = [self, *(replace(self, gather=count) for count in sorted(counts))]
-        return min(options, key=lambda option: option.parts.price(ECP5, scarcity=2))
+        return min(options, key=lambda option: option.parts.price(ECP5, _GATHERING_SCARCITY))
 
     @cached_property
     def feed(self) -> Feed:
@@ -139,10 +166,15 @@ class SwitchPlan:
 
     @cached_property
     def _timing(self) -> tuple[int, int | None]:
+        """The stage's start, and the wires' delay if wires will do."""
         first, last = self.folding.tap_set_uses
+        # For each tap set, the earliest start at which its last beat has come by its first use,
+        # and the latest start at which its first beat is still there for its last use.
         needed = self.feed.latest[self._beats.max(axis=1)] - first
         steady = self.feed.earliest[self._beats.min(axis=1)] - last
         if steady.min() == needed.max():
+            # One start suits every tap set, so nothing has to be kept. If the stage must start
+            # later, the wires get registers, until a RAM is cheaper than those.
             direct = int(needed.max()) + 1 - TAP_LEAD
             start = max(direct, self.not_before)
             if start - direct <= TAP_LEAD or self.interval == 1:
@@ -168,6 +200,7 @@ class SwitchPlan:
             groups.setdefault(columns[tap].tobytes(), []).append(tap)
         ports = []
         for taps in groups.values():
+            # The lanes that any of these taps reads. Adding one puts PADDING in the bin left out.
             lanes = np.flatnonzero(np.bincount(self.sources[:, taps].ravel() + 1)[1:])
             handovers = self._handovers(columns[taps[0]])
             buffered = self.wire_delay is None and not handovers
@@ -175,7 +208,12 @@ class SwitchPlan:
         return ports
 
     def _handovers(self, beats: Ints) -> tuple[int, ...]:
-        """The steps at which a port's only beat moves on, so that the next sample's may come."""
+        """The steps at which a port's only beat moves on, so that the next sample's may come.
+
+        The first register catches the beat. The last is loaded at step ``HANDOVER``, and holds it
+        for all of the stage's steps. If the next sample's beat comes before that, a third register
+        relays it in between. Empty if even that will not do, and the port needs a RAM.
+        """
         if self.wire_delay is not None or (beats != beats[0]).any():
             return ()
         arrives = int(self.feed.latest[beats[0]]) - self.start
@@ -187,9 +225,14 @@ class SwitchPlan:
 
     @cached_property
     def depth(self) -> int:
-        """Beats that the RAMs hold, so that none is overwritten at or before its last read."""
+        """Beats that the RAMs hold, so that none is overwritten at or before its last read.
+
+        A RAM is a ring, into which sample after sample is written. At each tap set's last read,
+        count the beats that may have been written since the oldest one that it needs.
+        """
         early = self.feed.earliest
         reads = self.start + ADDRESS_LEAD + self.folding.tap_set_uses[1]
+        # The whole samples that have begun since this one did, then the beats of the latest.
         later = (reads - early[0]) // self.interval
         written = later * len(early) + np.searchsorted(
             early, reads - later * self.interval, "right"
@@ -213,7 +256,10 @@ class SwitchPlan:
         bits, muxes = self.feed.bits, len(self.multiplexers)
         inputs = sum(len(lanes) for lanes, _ in self.multiplexers.values())
         plain = self.folding.tap_lanes - muxes
-        logic = Logic(cells=muxes, luts=0.6 * inputs - muxes, registers=plain) * bits
+        logic = (
+            Logic(cells=muxes, luts=_LUTS_PER_MULTIPLEXER_INPUT * inputs - muxes, registers=plain)
+            * bits
+        )
         rams: Counter[RamShape] = Counter()
         for port in self.ports:
             width = bits * len(port.lanes)
@@ -230,5 +276,5 @@ class SwitchPlan:
             logic += Logic(counting, counting, registers=bits * self.feed.values.shape[1])
         if table := self.table.shape:
             rams[table] += 1
-            logic += Logic(registers=3 * table.width * bool(muxes))
+            logic += Logic(registers=SELECT_DELAY * table.width * bool(muxes))
         return Parts(logic, rams=rams)
