@@ -1,0 +1,1 @@
+"""Training a model for signals: choosing its front end, and varying its training data."""
