@@ -57,7 +57,7 @@ def test_a_choice_that_does_not_fit_gives_way_to_a_smaller_one():
     model = trained(*hums(90), fits=lambda model: model.front.shape[1] < 16)
     assert model.front.shape[1] < 16
     with pytest.raises(CheckError, match="no model for these signals fits"):
-        trained(*hums(6), fits=lambda model: False, points=8, bands=2)
+        trained(*hums(15), fits=lambda model: False, points=8, bands=2)
 
 
 def test_what_the_recipe_sets_stays():
