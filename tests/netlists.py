@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from birdwing_hw.frozen.arithmetic import Number
 from birdwing_hw.frozen.netlist import net_of
 
 
@@ -28,3 +29,11 @@ def evaluate(cells, inputs, values, outputs):
             total = (total >> 1) + level(a) + level(b)
             nets[net] = total & 1
     return np.column_stack([number.offset + unsigned(number.bits) for number in outputs])
+
+
+def every_input(netlist, formats):
+    """New inputs of these formats: their bits, their numbers, and all combinations of values."""
+    inputs = [netlist.inputs(format.bits) for format in formats]
+    numbers = [Number.plain(bits, f.low, f.high) for bits, f in zip(inputs, formats, strict=True)]
+    grids = np.meshgrid(*(np.arange(format.low, format.high + 1) for format in formats))
+    return inputs, numbers, np.array([grid.ravel() for grid in grids])

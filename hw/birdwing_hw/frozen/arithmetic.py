@@ -22,8 +22,11 @@ from .netlist import (
     truth_table,
 )
 
-MAX_TABLE_SQUARE_BITS = 5
+MAX_TABLE_SQUARE_BITS = 4
 """The square of a wider value is cheaper as a sum of partial products."""
+
+_MAX_GATED_COMPARISON_BITS = 16
+"""With a constant, that is five gates in a row. Beyond it a carry chain is much faster."""
 
 _CLAMP = truth_of(lambda bit, under, over: (bit or over) and not under, 3)
 
@@ -137,20 +140,28 @@ class Sum:
             return Number.plain([], low, high)
         if (low, high) == (least, most):
             return self.floor(shift)
-        format = Format.holding(low, high)
+        netlist, format = self._netlist, Format.holding(low, high)
         start, span = format.low << shift, 1 << shift + format.bits
-        fitting = -((self.free_offset - start) // span)
-        offset = start - fitting * span
-        width = max((self.high - offset).bit_length(), shift + format.bits)
-        bits = self._add_up(offset, width, shift)[shift:]
-        kept, top = bits[: format.bits], bits[format.bits :]
-        netlist, rows = self._netlist, range(1 << min(len(top), GATE_INPUTS))
-        if len(top) < GATE_INPUTS:
-            truth = truth_table(row + bit > fitting for bit in (0, 1) for row in rows)
-            return Number([netlist.gate(truth, *top, bit) for bit in kept], format.low, low, high)
-        under = invert(_above(netlist, top, fitting - 1)) if least < low else ZERO
-        over = _above(netlist, top, fitting) if most > high else ZERO
-        clamped = [netlist.gate(_CLAMP, bit, under, over) for bit in kept]
+        columns = [column for _, _, column in self._digits()]
+        if len(set(columns)) == len(columns):
+            # Only the constant is to be added, so the bits can be judged as they are.
+            kept = self._add_up(start, shift + format.bits, shift)[shift:]
+            judged, offset, *_ = self.with_offset(self.free_offset)
+            first, last = start - offset, start + span - 1 - offset
+        else:
+            first = last = -((self.free_offset - start) // span)
+            offset = start - first * span
+            width = max((self.high - offset).bit_length(), shift + format.bits)
+            bits = self._add_up(offset, width, shift)[shift:]
+            kept, judged = bits[: format.bits], bits[format.bits :]
+        if len(judged) < GATE_INPUTS:
+            rows = range(1 << len(judged))
+            truth = truth_table(n > last or (n >= first and bit) for bit in (0, 1) for n in rows)
+            clamped = [netlist.gate(truth, *judged, bit) for bit in kept]
+        else:
+            under = invert(_above(netlist, judged, first - 1)) if least < low else ZERO
+            over = _above(netlist, judged, last) if most > high else ZERO
+            clamped = [netlist.gate(_CLAMP, bit, under, over) for bit in kept]
         return Number(clamped, format.low, low, high)
 
     def _widen(self, *values: int) -> None:
@@ -184,12 +195,19 @@ class Sum:
 
 
 def _above(netlist: Netlist, bits: Sequence[Bit], constant: int) -> Bit:
-    """Whether the unsigned ``bits`` are more than ``constant``."""
+    """Whether the unsigned ``bits`` are more than ``constant``.
+
+    Each gate takes the verdict on the bits below as one more, lowest, bit.
+    """
     if not 0 <= constant < 1 << len(bits):
         return int(constant < 0)
-    if len(bits) > 2 * GATE_INPUTS:
+    if len(bits) > _MAX_GATED_COMPARISON_BITS:
         return exceeds(netlist, bits, [constant >> n & 1 for n in range(len(bits))])
-    return netlist.gate(truth_table(row > constant for row in range(1 << len(bits))), *bits)
+    while len(bits) > 1 or constant:
+        part, rows = bits[:GATE_INPUTS], 1 << min(len(bits), GATE_INPUTS)
+        verdict = netlist.gate(truth_table(row > constant % rows for row in range(rows)), *part)
+        bits, constant = [verdict, *bits[GATE_INPUTS:]], 2 * (constant // rows)
+    return bits[0]
 
 
 def exceeds(netlist: Netlist, a: Sequence[Bit], b: Sequence[Bit]) -> Bit:

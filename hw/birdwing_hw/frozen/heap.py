@@ -20,7 +20,7 @@ from .netlist import AND, ONE, XOR, ZERO, Bit, Netlist, truth_of
 CHAIN_CELLS = 20
 """Adders share carry chains up to this long. Timing analysis follows a chain from end to end."""
 
-_WORTHWHILE_COLUMNS = 2
+_WORTHWHILE_COLUMNS = 4
 """A shorter adder is made only where the heap would otherwise need another level."""
 
 _PARITY = truth_of(lambda a, b, c: a ^ b ^ c, 3)
