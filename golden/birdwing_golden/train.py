@@ -7,9 +7,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .arrays import Array, Floats, Ints
+from .auto.frozen import choose_frozen_recipe
 from .auto.search import choose_recipe
 from .committee.assembly import train_committee_model
 from .errors import InputError
+from .frozen.committee import train_frozen_committee
 from .network.model import Label, Model
 from .perceptron import fit_function, train_perceptron
 from .recipe import Recipe
@@ -24,18 +26,21 @@ def train(
     seed: int = 0,
     names: Sequence[str] | None = None,
     label: str | None = None,
+    groups: Ints | None = None,
 ) -> Model:
     """Train on ``x[sample, ...]``, where an image keeps its axes, and the user's labels ``y``.
 
     For a recipe that fits values, ``y`` is real: ``[sample]`` or ``[sample, output]``.
-    ``names`` are the features' columns and ``label`` the labels'. The same seed gives the same
-    model on any number of threads. Members run wherever ``joblib.parallel_config`` says.
+    ``names`` are the features' columns and ``label`` the labels'. Validation keeps each of the
+    ``groups`` whole. The same seed gives the same model on any number of threads. Members run
+    wherever ``joblib.parallel_config`` says.
     """
     x, y = checked_samples(x), np.asarray(y)
     rng = random_source(seed)
     with threadpool_limits(1):
         if recipe.method == "auto":
-            recipe = choose_recipe(x, _classes(x, y)[1], recipe, seed, train)
+            choose = choose_frozen_recipe if recipe.prunes else choose_recipe
+            recipe = choose(x, _classes(x, y)[1], recipe, seed, train, groups)
         settings = (x.ndim == 2 and recipe.table_input) or recipe.input
         scaling = fit_scaling(x, settings, None if names is None else tuple(names))
         if recipe.fits_values:
@@ -43,6 +48,7 @@ def train(
         else:
             labels, classes = _classes(x, y)
             method = train_perceptron if recipe.method == "perceptron" else train_committee_model
+            method = train_frozen_committee if recipe.prunes else method
             model = method(x, classes, labels, scaling, recipe, rng)
     return replace(
         model,

@@ -129,11 +129,11 @@ class Space:
             "rounded": 0.4 if choice.bits < 8 else 0.1,
             "distortion": {} if choice.distorted else None,
         }
-        return self._pinned(self._network(choice) | {"tuning": tuning})
+        return self.pinned_recipe(self._network(choice) | {"tuning": tuning})
 
     def weight_memory(self, choice: Choice) -> int:
         """The weights' bits. An image's scaling, a wide product for each pixel, weighs heavily."""
-        recipe = self._pinned(self._network(choice))
+        recipe = self.pinned_recipe(self._network(choice))
         layers = zip(self._wirings(choice), (*recipe.shared, *recipe.planes), strict=True)
         bits = sum(wiring.macs * layer.weight_bits for wiring, layer in layers)
         return bits * (_PIXEL_SCALING if self.is_image and choice.scaling != "none" else 1)
@@ -165,13 +165,13 @@ class Space:
             "committee": committee | {"constant": True, "max_steps": 3, "least_share": 0.03},
         }
 
-    def _pinned(self, settings: dict[str, Any]) -> Recipe:
+    def pinned_recipe(self, settings: dict[str, Any]) -> Recipe:
         for key, value in self.pinned.items():
             settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
         return Recipe.of(settings)
 
     def _wirings(self, choice: Choice) -> list[Wiring]:
-        recipe = self._pinned(self._network(choice))
+        recipe = self.pinned_recipe(self._network(choice))
         outputs = recipe.committee.members * self.classes * recipe.committee.functions
         return shared_wirings(recipe, self.shape) + plane_wirings(recipe, self.shape, outputs)
 

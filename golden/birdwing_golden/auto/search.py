@@ -13,7 +13,7 @@ from ..network.model import Model
 from ..progress import listening, task
 from ..recipe import Recipe
 from .choices import Choice, Space
-from .validation import FOLDS, Verdict, folds
+from .validation import FOLDS, Verdict, folds, neighbour_groups
 
 LEAST_HELD = 20
 """With fewer samples to validate on, nothing is compared."""
@@ -35,7 +35,9 @@ class Trainer(Protocol):
     def __call__(self, x: Array, y: Array, recipe: Recipe, *, seed: int) -> Model: ...
 
 
-def choose_recipe(x: Array, classes: Ints, recipe: Recipe, seed: int, train: Trainer) -> Recipe:
+def choose_recipe(
+    x: Array, classes: Ints, recipe: Recipe, seed: int, train: Trainer, groups: Ints | None = None
+) -> Recipe:
     """The recipe to train ``x`` and its class indices with. What ``recipe`` sets, stays.
 
     Budgets count operations, never seconds, so the choice does not depend on the machine's speed
@@ -43,7 +45,7 @@ def choose_recipe(x: Array, classes: Ints, recipe: Recipe, seed: int, train: Tra
     """
     pinned = recipe.model_dump(exclude_unset=True, exclude={"method"})
     space = Space(x.shape[1:], int(classes.max()) + 1, pinned)
-    trials = _Trials(space, x, classes, seed, train)
+    trials = Trials(space, x, classes, seed, train, groups)
     # Each stage needs so many samples before its differences stand out from chance.
     needs = {space.distortions: 0, space.scalings: 0, space.shapes: 0, space.decays: 400}
     needs |= {space.sizes: 2000, space.starts: 400, space.widths: 1000, space.lengths: 2000}
@@ -58,16 +60,29 @@ def choose_recipe(x: Array, classes: Ints, recipe: Recipe, seed: int, train: Tra
     return space.recipe(best, len(x), min(_TRIAL_WORK * len(x) / trials.samples, _FINAL_WORK))
 
 
-class _Trials:
+class Trials:
     """Trains each recipe once on each fold, and keeps the verdicts."""
 
-    def __init__(self, space: Space, x: Array, classes: Ints, seed: int, train: Trainer) -> None:
+    def __init__(
+        self,
+        space: Space,
+        x: Array,
+        classes: Ints,
+        seed: int,
+        train: Trainer,
+        groups: Ints | None = None,
+    ) -> None:
         self.space, self.seed, self.train = space, seed, train
         most = max(min(_TRIAL_SAMPLES, _TRIAL_VALUES // space.features), FOLDS * space.classes)
         count = min(ceil(_ENOUGH_HELD * FOLDS / len(x)), FOLDS) if len(x) <= most else 1
+        groups = neighbour_groups(x, classes) if groups is None else groups
+        if groups is not None and len(x) <= most:
+            count = FOLDS  # The samples of one group tell little more than one of them does.
         self.folds = [
             (x[kept], classes[kept], x[held], classes[held])
-            for kept, held in folds(classes, np.random.default_rng(seed), count, most)
+            for kept, held in folds(
+                classes, np.random.default_rng(seed), count, most, groups=groups
+            )
             if len(held)
         ]
         self.samples = min(len(x), most) * (1 - 1 / FOLDS)
@@ -80,7 +95,7 @@ class _Trials:
         recipes = {one: self.space.recipe(one, samples, work) for one in (best, *rivals)}
         if len(set(recipes.values())) == 1:
             return best
-        self._run([one for one in dict.fromkeys(recipes.values()) if one not in self.verdicts])
+        self.run([one for one in dict.fromkeys(recipes.values()) if one not in self.verdicts])
 
         held = self.verdicts[recipes[best]]
 
@@ -96,7 +111,7 @@ class _Trials:
 
         return min(recipes, key=cost)
 
-    def _run(self, recipes: list[Recipe]) -> None:
+    def run(self, recipes: list[Recipe]) -> None:
         # Starting workers takes longer than all the trials on a small table.
         small = self.folds[0][0].size < _WORTH_WORKERS and len(self.folds) > 1
         verdicts = iter(

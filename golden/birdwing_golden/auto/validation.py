@@ -1,6 +1,7 @@
 """Validation: holding samples out, and judging a committee on them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from math import sqrt
 
 import numpy as np
@@ -13,22 +14,101 @@ from ..network.model import Model
 
 FOLDS = 5
 
+_NEAR = 0.45
+"""In a log, neighbours differ by less than this share of what any two rows of a class do."""
+_JUMP = 4
+_LEAST_PAIRS = 30
+_JUDGED_PAIRS, _JUDGED_FEATURES = 4096, 64
+
 _CHANCE = 0.4
 _TEMPERATURES = 2.0 ** np.arange(-1, 5.5, 0.5)
 
 
 def folds(
-    classes: Ints, rng: np.random.Generator, count: int = 1, most: int | None = None
+    classes: Ints,
+    rng: np.random.Generator,
+    count: int = 1,
+    most: int | None = None,
+    *,
+    groups: Ints | None = None,
 ) -> list[tuple[Ints, Ints]]:
     """``count`` ways to hold a fifth out, as ``(training, held)``, from ``most`` samples in all.
 
-    Both parts have their share of each class, and a class is never missing from training.
+    Both parts have their share of each class, as far as keeping each of the ``groups`` whole
+    allows. A class is never missing from training.
     """
     order = even_order(classes, rng)
     firsts = order[np.unique(classes[order], return_index=True)[1]]
     order = order[:most]
-    parts = [np.setdiff1d(part, firsts) for part in np.array_split(order, FOLDS)[:count]]
-    return [(np.setdiff1d(np.union1d(order, firsts), held), held) for held in parts]
+    used = np.union1d(order, firsts)
+    if groups is None:
+        parts = [np.setdiff1d(part, firsts) for part in np.array_split(order, FOLDS)[:count]]
+    else:
+        places = _fold_of_groups(classes, groups, rng)[used]
+        parts = [used[places == fold] for fold in range(count)]
+        parts = [_spare(held, used, classes, groups) for held in parts]
+    return [(np.setdiff1d(used, held), held) for held in parts]
+
+
+def _fold_of_groups(classes: Ints, groups: Ints, rng: np.random.Generator) -> Ints:
+    """Each sample's fold. Each class deals out its own groups, and so do the mixed groups."""
+    _, firsts, owners, sizes = np.unique(groups, True, True, True)
+    strata = classes[firsts].astype(np.intp)
+    strata[owners[classes != strata[owners]]] = -1
+    places, order = np.empty(len(sizes), np.intp), rng.permutation(len(sizes))
+    for stratum in np.unique(strata):
+        own = order[strata[order] == stratum]
+        places[own] = FOLDS * (np.cumsum(sizes[own]) - sizes[own]) // sizes[own].sum()
+    return places[owners]
+
+
+def _spare(held: Ints, used: Ints, classes: Ints, groups: Ints) -> Ints:
+    """``held``, less a group for each class that would otherwise be missing from training."""
+    while len(lost := np.setdiff1d(classes[held], classes[np.setdiff1d(used, held)])):
+        held = held[groups[held] != groups[held[classes[held] == lost[0]][0]]]
+    return held
+
+
+def neighbour_groups(x: Array, classes: Ints) -> Ints | None:
+    """Stretches of a log whose neighbouring rows are nearly equal, or ``None`` for other data.
+
+    A row held out from between its neighbours would be no test. So each class is cut into at most
+    one stretch for each fold, and at the jumps between recordings if it has any.
+    """
+    x = x.reshape(len(x), -1)
+    x = x[:, :: x.shape[1] // _JUDGED_FEATURES + 1]
+    order = np.argsort(classes, kind="stable")
+    rng = np.random.default_rng(0)
+    shuffled = np.lexsort((rng.random(len(x)), classes))
+    pairs = np.flatnonzero(np.diff(classes[order]) == 0)
+    if len(pairs) < _LEAST_PAIRS:
+        return None
+    drawn = pairs[:: len(pairs) // _JUDGED_PAIRS + 1]
+
+    def differences(rows: Ints, at: Ints) -> Floats:
+        return np.abs(x[rows[at + 1]].astype(np.float64) - x[rows[at]])
+
+    usual = differences(shuffled, drawn).mean(axis=0)
+    weights = np.divide(1, usual * np.count_nonzero(usual), np.zeros(len(usual)), where=usual > 0)
+    if not weights.any() or np.mean(differences(order, drawn) @ weights) > _NEAR:
+        return None
+    groups, start = np.empty(len(x), np.intp), 0
+    for own, size in enumerate(np.bincount(classes).tolist()):
+        steps = differences(order, np.arange(start, start + size - 1)) @ weights
+        cuts = np.searchsorted(_cuts(steps), np.arange(size))
+        groups[order[start : start + size]] = own * FOLDS + cuts
+        start += size
+    return groups
+
+
+def _cuts(steps: Floats) -> Ints:
+    """Near each fifth of a run of rows, the place of the largest step from one to the next."""
+    if len(steps) < 2 * FOLDS:
+        return np.arange(0)
+    edges = (np.arange(1, 2 * FOLDS, 2) * len(steps)) // (2 * FOLDS)
+    cuts = np.array([start + steps[start:stop].argmax() for start, stop in pairwise(edges)])
+    jumps = steps[cuts] > max(_JUMP * np.median(steps), _NEAR)
+    return cuts[jumps] if jumps.any() else np.arange(1, FOLDS) * len(steps) // FOLDS
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,7 @@ class Model:
     ``intake`` quantises the input words for layer 0; its name is part of the file format.
     ``recipe`` records the settings that it was trained with.
     With a ``front`` end the model takes signals, and ``features`` describes what that gives.
+    With ``output_units``, each of the network's outputs counts in a unit of its own.
     """
 
     features: Features
@@ -100,6 +101,7 @@ class Model:
     latency: int | None = None
     schema: Schema | None = None
     front: FrontEnd | None = None
+    output_units: Floats | None = None
 
     def __post_init__(self) -> None:
         if self.features.count != self.network.inputs:
@@ -108,6 +110,10 @@ class Model:
             self.front.shape != self.features.shape or self.features.gain is not None
         ):
             raise InputError("the front end does not give the model's features")
+        if (units := self.output_units) is not None and (
+            self.classes or units.shape != (self.network.outputs,) or not np.isfinite(units).all()
+        ):
+            raise InputError("each output needs one finite unit")
         readout = self.network.readout
         if len(self.classes) != (readout.classes.max() + 1 if readout else 0):
             raise InputError(f"{len(self.classes)} labels do not match the readout's classes")
@@ -121,6 +127,12 @@ class Model:
     def members(self) -> int:
         readout = self.network.readout
         return int(readout.members.max()) + 1 if readout else 0
+
+    @property
+    def output_steps(self) -> Floats:
+        """What one unit of each of the integer model's outputs is worth to the user."""
+        units = np.ones(self.network.outputs) if self.output_units is None else self.output_units
+        return units * self.fixed.layers[-1].step
 
     def scale(self, x: Array) -> Array:
         """``x`` in the units of the network's input words, unrounded."""
@@ -155,5 +167,6 @@ class Model:
         if self.classes:
             return self.labels(self.classify(x, fixed=fixed))
         if fixed:
-            return self.fixed.vectors(self.words(x)) * self.fixed.layers[-1].step
-        return self.network.vectors(self.scale(x))
+            return self.fixed.vectors(self.words(x)) * self.output_steps
+        vectors = self.network.vectors(self.scale(x))
+        return vectors if self.output_units is None else vectors * self.output_units
