@@ -50,6 +50,7 @@ class CoreInfo:
     outputs: int | None
     output_value_bytes: int | None
     output_step: float | None
+    output_steps: list[float] | None = None
     address_bits: int
     registers: dict[str, int] = field(default_factory=dict)
     stores: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -112,6 +113,7 @@ def stream_keys(model: Model, packed: bool, input_bytes: int, output_bytes: int)
     features, intake, fixed = model.features, model.intake, model.fixed
     feature = intake.output if packed else intake.word
     guard = model.network.readout and model.network.readout.guard
+    several_units = model.output_units is not None
     result = Frame.of_model(model, output_bytes)
     value_bytes = result.fields[-1].bits // 8
     return {
@@ -133,7 +135,8 @@ def stream_keys(model: Model, packed: bool, input_bytes: int, output_bytes: int)
         "score_bytes": value_bytes if model.classes else None,
         "outputs": None if model.classes else fixed.outputs,
         "output_value_bytes": None if model.classes else value_bytes,
-        "output_step": None if model.classes else fixed.layers[-1].step,
+        "output_step": None if model.classes or several_units else fixed.layers[-1].step,
+        "output_steps": model.output_steps.tolist() if several_units else None,
     }
 
 

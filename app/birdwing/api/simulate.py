@@ -24,7 +24,7 @@ class Simulation(simulation.Simulation):
     @classmethod
     def of(cls, run: simulation.Simulation, model: Model, data: Data) -> "Simulation":
         if run.vectors is not None:
-            values = run.vectors * model.fixed.layers[-1].step
+            values = run.vectors * model.output_steps
             return cls(**vars(run), rms_error=rms_error(values, data.y))
         if run.decisions is None or data.y is None:
             return cls(**vars(run))

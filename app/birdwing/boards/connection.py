@@ -83,7 +83,7 @@ class Connection:
         rate = len(words) / (monotonic() - start)
         wrong = (results != expected_results(model, words)).any(axis=1)
         if not model.classes:
-            values = results * model.fixed.layers[-1].step
+            values = results * model.output_steps
             error = rms_error(values, data.y)
             return BoardRun(as_values(model, values), results, int(wrong.sum()), None, error, rate)
         classes = results[:, 0]

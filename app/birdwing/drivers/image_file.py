@@ -7,6 +7,7 @@ Numbers are little-endian 32-bit words, but for the IEEE doubles. Places count b
     subspaces  for each, the place where its runs end, and the model id up to there
     places     of each class's label, then of each feature's name
     runs       an address, a count, and that many words for successive addresses
+    steps      only if the output step is NaN: a double for each output
     texts      in UTF-8, each ended by a zero byte
     columns    only if the model has categories or fills gaps: see ``column_table``. Its place and
                ``COLUMNS_MARK`` follow it, so a driver that knows no columns still opens the image
@@ -39,7 +40,10 @@ def image_file(model: Model, image: Image) -> bytes:
     scaling = [terms for terms in (features.offset, features.gain) if terms is not None]
     counts = image.live, len(model.classes), len(names), features.count if scaling else 0
     head = _words(np.array([IMAGE_MAGIC, shape_id(image.plan), *counts]))
-    head += np.concatenate([[model.fixed.layers[-1].step], *scaling]).astype("<f8").tobytes()
+    step, steps = model.fixed.layers[-1].step, b""
+    if model.output_units is not None:
+        step, steps = np.nan, model.output_steps.astype("<f8").tobytes()
+    head += np.concatenate([[step], *scaling]).astype("<f8").tobytes()
     texts = [encoded(text) + b"\0" for text in (*model.classes, *names)]
 
     ends = np.array([image.words_before(subspace + 1) for subspace in range(image.live)])
@@ -49,8 +53,8 @@ def image_file(model: Model, image: Image) -> bytes:
 
     runs_at = len(head) + 4 * (2 * image.live + len(texts))
     subspaces = np.stack([runs_at + 4 * run_ends, model_ids], axis=1)
-    places = runs_at + 4 * len(runs) + np.cumsum([0, *map(len, texts)])[:-1]
-    body = b"".join([head, _words(subspaces), _words(places), _words(runs), *texts])
+    places = runs_at + 4 * len(runs) + len(steps) + np.cumsum([0, *map(len, texts)])[:-1]
+    body = b"".join([head, _words(subspaces), _words(places), _words(runs), steps, *texts])
     if names and (columns := column_table(model.schema)):
         body += columns + _words(np.array([len(body), COLUMNS_MARK]))
     return body + zlib.crc32(body).to_bytes(4, "little")

@@ -1,4 +1,4 @@
-"""A C sender gets the same input words, and the same frames, as ``predict`` does."""
+"""A C sender gets the same input words, frames and output values as ``predict`` does."""
 
 import ctypes
 import math
@@ -113,3 +113,22 @@ def test_the_driver_packs_a_packed_frame_as_the_benches_do(tmp_path, word, bits)
         frame = ctypes.create_string_buffer(b"\xff" * expected.size, expected.size)
         library.dut_pack(row.tobytes(), frame)
         assert frame.raw == expected.tobytes()
+
+
+def test_each_output_keeps_its_own_unit(tmp_path):
+    plain = random_model(features=4, shared=(), planes=(4,), kind=None)
+    own, other = (replace(plain, output_units=np.array([1, unit])) for unit in (1e-7, 1e5))
+    core = birdwing.generate(own, tmp_path, name="dut")
+    library = compiled(tmp_path / "dut.so", tmp_path / "dut_driver.c")
+    library.dut_output_value.restype = library.dut_output_step.restype = ctypes.c_double
+    assert core.info.output_step is None and math.isnan(library.dut_output_step(None))
+    x = random_words(plain, 6)[5:]
+    result = plain.fixed.vectors(x).astype(np.int32).tobytes()
+    for model in None, other, plain:
+        image = None
+        if model:
+            birdwing.export_image(core, model, tmp_path / "image")
+            _, image = opened(library.dut_open_image, (tmp_path / "image").read_bytes())
+        values = [library.dut_output_value(image, result, n) for n in range(2)]
+        assert values == pytest.approx((model or own).predict(x)[0], rel=1e-12)
+        assert all(values)
