@@ -114,9 +114,9 @@ class FrontPlan:
 
     @property
     def port(self) -> InletPlan:
-        """The input port, whose frame is a clip: one sample of every channel in each beat."""
+        """The input port: one sample of every channel in each beat."""
         channels, whole = self.front.channels, InputQuantiser(SAMPLE, SAMPLE.bits)
-        return InletPlan(whole, self.front.window * channels, channels * SAMPLE.bytes)
+        return InletPlan(whole, channels, channels * SAMPLE.bytes)
 
     @property
     def spectrum(self) -> SpectrumPlan | None:
@@ -195,8 +195,8 @@ class FrontPlan:
 def classifier_options(model: Model, options: CoreOptions) -> CoreOptions:
     """The options for what follows the model's front end, if it has one.
 
-    It takes one feature a beat, and by default is as slow as it can be without lowering the
-    sample rate.
+    It takes one feature a beat, and is as slow as the interval between samples allows. By default
+    that is the front end's own.
     """
     if not model.front:
         return options
@@ -208,6 +208,10 @@ def classifier_options(model: Model, options: CoreOptions) -> CoreOptions:
             f"a beat holds one sample of each channel, so it has {width} bytes, "
             f"not {options.bus_bytes}"
         )
-    interval = options.interval or model.interval or plan.spacing * plan.beat_clocks
-    interval = max(interval, model.features.count)
+    if options.interval and options.interval < plan.beat_clocks:
+        raise InputError(
+            f"the front end takes {plan.beat_clocks} clocks a sample, "
+            f"so the interval cannot be {options.interval}"
+        )
+    interval = plan.spacing * max(options.interval or model.interval or 0, plan.beat_clocks)
     return replace(options, interval=interval, bus_bytes=model.intake.word.bytes)
