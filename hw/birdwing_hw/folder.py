@@ -13,15 +13,14 @@ from birdwing_golden.network import model_file
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.model_file import archive_bytes, load_model
 
-from .devices import find_device
 from .frozen.plan import plan_frozen
 from .info import CoreInfo, stream_keys
 from .interface.image import Image, shape_id
 from .names import check_name
 from .plan.folded import FoldedPlan
+from .plan.layout import restore
 from .plan.ports import InletPlan
 from .plan.schedule import Plan
-from .plan.search import assemble
 
 INFO_FILE = "core.json"
 MODEL_FILE = "model.bw"
@@ -83,15 +82,7 @@ class CoreFolder:
             model.intake, info.features, info.input_bytes_per_beat, info.options.packed
         )
         try:
-            plan = assemble(
-                model,
-                info.clocks_per_sample,
-                inlet,
-                info.lanes,
-                info.capacity,
-                info.output_bytes_per_beat,
-                find_device(info.device) if info.device else None,
-            )
+            plan = restore(model, inlet, info)
         except InputError as error:
             raise self._mismatch(str(error)) from error
         if shape_id(plan) != info.shape_id:

@@ -14,6 +14,7 @@ from birdwing_golden.network.schema import Schema
 from .frames import Frame
 from .interface.image import Image, shape_id
 from .interface.registers import Register
+from .plan.layout import Layout, record
 from .plan.options import CoreOptions
 from .plan.schedule import Plan
 
@@ -59,6 +60,7 @@ class CoreInfo:
     live: int
     capacity: int
     lanes: list[tuple[int, int, int, int]] = field(default_factory=list)
+    layout: Layout | None = None
     device: str | None
     options: CoreOptions
 
@@ -171,6 +173,5 @@ def _memory_keys(image: Image) -> dict[str, Any]:
         "shape_id": shape_id(plan),
         "model_id": image.model_id(),
         "live": image.live,
-        "capacity": plan.tail.capacity,
-        "lanes": [piece.folding.lanes for piece in (*plan.stages, plan.tail)],
+        **record(plan),
     }

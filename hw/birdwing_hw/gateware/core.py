@@ -13,7 +13,6 @@ from ..interface.image import Image
 from ..plan.estimate import Allotment
 from ..plan.folded import FoldedPlan
 from ..plan.parts import levels
-from ..plan.readout import ReadoutPlan
 from ..plan.schedule import Plan
 from .chain import Stage, drive
 from .control import Control, axi_lite
@@ -21,8 +20,8 @@ from .frozen.stage import FrozenStage
 from .inlet import Inlet, sample_stream
 from .outlet import Outlet, result_stream
 from .pipeline import Token, delay_pulse, register
-from .readout import Readout, Vector
-from .stage import FoldedStage
+from .readout import Readout
+from .stages import folded_stages
 
 
 class Core(wiring.Component):
@@ -115,15 +114,6 @@ class Core(wiring.Component):
             control.wrong.eq(register(m, self.o.p.user, "sent_wrong")),
         ]
         return control.running, control.live
-
-
-def folded_stages(image: Image, allotment: Allotment) -> dict[str, Stage]:
-    """A stage for each layer, and then the tail."""
-    plan = image.plan
-    layers = {f"layer{n}": FoldedStage(image, n, allotment) for n in range(len(plan.stages))}
-    if isinstance(plan.tail, ReadoutPlan):
-        return {**layers, "readout": Readout(image, plan.tail, allotment)}
-    return {**layers, "vector": Vector(plan, allotment)}
 
 
 def _enabled(m: Module, wake_clocks: int) -> Value:
