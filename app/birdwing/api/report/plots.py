@@ -21,7 +21,11 @@ GREEN, GOLD, GREY, INK = "#0b7a5c", "#d99a06", "#8a9691", "#1c2b26"
 
 def chart(x_label: str, y_label: str, size: tuple[float, float] = (5.2, 2.9)) -> Axes:
     """Empty axes in the house style."""
-    axes = Figure(figsize=size, layout="constrained").add_subplot()
+    return style(Figure(figsize=size, layout="constrained").add_subplot(), x_label, y_label)
+
+
+def style(axes: Axes, x_label: str, y_label: str) -> Axes:
+    """Give ``axes`` the look that all charts share."""
     axes.set_xlabel(x_label, color=INK)
     axes.set_ylabel(y_label, color=INK)
     axes.spines[["top", "right"]].set_visible(False)
