@@ -10,7 +10,7 @@ from birdwing_golden.network.digit_map import PADDING
 
 from ..plan.estimate import Allotment
 from ..plan.parts import RAM_LATENCY, RamShape
-from ..plan.switch import SELECT_DELAY, SwitchPlan, Table
+from ..plan.switch import SELECT_DELAY, Feed, SwitchPlan, Table
 from .chain import beats
 from .pipeline import Beats, choose, delay, delay_pulse, hold, register, split
 from .ram import WritePort, ram
@@ -51,8 +51,10 @@ class Switch(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m, plan, allotment = Module(), self._plan, self._allotment
         feed, bits = Beats(self.i.valid, list(self.i.lanes)), plan.feed.bits
-        if plan.gather > 1:
-            feed = _gather(m, feed, len(plan.source.values), plan.gather)
+        if plan.width and plan.width % plan.source.lanes:
+            feed = _gearbox(m, feed, plan.source, plan.width)
+        elif plan.width:
+            feed = _gather(m, feed, len(plan.source.values), plan.width // plan.source.lanes)
         entries = _entries(m, allotment, plan.table, self.tap_set)
         buffered = sum(port.buffered for port in plan.ports)
         offsets, keys = (entries[key] for key in plan.table.keys), plan.table.keys[buffered:]
@@ -130,6 +132,32 @@ def _gather(m: Module, feed: Beats, sample_beats: int, count: int) -> Beats:
         for lane, value in enumerate(feed.lanes)
     ]
     return Beats(delay_pulse(m, feed.valid & full, 1, "gathered_valid"), lanes)
+
+
+def _gearbox(m: Module, feed: Beats, source: Feed, width: int) -> Beats:
+    """Cut a sample's beats into runs of ``width``, out of a window over the latest few."""
+    lasts, reaches = source.last_beats(width).tolist(), source.reaches(width).tolist()
+    window, beat = list(feed.lanes), feed.lanes
+    while len(window) < max(reaches):
+        beat = [hold(m, x, feed.valid, f"window{len(window) + n}") for n, x in enumerate(beat)]
+        window = beat + window
+    window += [Const(0, feed.lanes[0].shape())] * width
+
+    # For each beat: whether it ends a run, and where that begins. It is looked up a beat ahead.
+    choices = sorted(set(reaches))
+    codes = [0] * len(source.values)
+    for last, reach in zip(lasts, reaches, strict=True):
+        codes[last] = choices.index(reach) << 1 | 1
+    code = Signal(range(2 * len(choices)), init=codes[0])
+    following = [Const(value, len(code)) for value in (*codes[1:], codes[0])]
+    number = counter(m, len(codes), feed.valid, "gathered").value
+    with m.If(feed.valid):
+        m.d.sync += code.eq(choose(number, following))
+    lanes: list[Value] = [
+        register(m, choose(code[1:], [window[n - width - r] for r in choices]), f"run{n}")
+        for n in range(width)
+    ]
+    return Beats(delay_pulse(m, feed.valid & code[0], 1, "gathered_valid"), lanes)
 
 
 def _entries(m: Module, allotment: Allotment, table: Table, tap_set: Value) -> dict[bytes, Value]:

@@ -37,7 +37,7 @@ class Layout:
     ``offset_inputs`` says for each layer whether its signed inputs are made unsigned, which its
     stored biases make up for. From layer ``first_growing`` on, and in the readout, no bank holds
     words of two subspaces. A bank has up to ``bank_width`` bits, and a store takes
-    ``station_banks`` bank numbers at a time.
+    ``station_banks`` bank numbers at a time. ``gearboxes`` move no word, but change the latency.
     """
 
     offset_inputs: tuple[bool, ...]
@@ -45,6 +45,7 @@ class Layout:
     bank_width: int = 32
     station_banks: int = 8
     serial: Serial | None = None
+    gearboxes: bool = False
 
 
 class Record(Protocol):
@@ -72,6 +73,7 @@ def record(plan: FoldedPlan) -> dict[str, Any]:
         plan.bank_width,
         plan.station_banks,
         plan.serial if isinstance(plan, SerialPlan) else None,
+        isinstance(plan, PipelinedPlan) and plan.gearboxes,
     )
     lanes = [piece.folding.lanes for piece in (*plan.stages, plan.tail)]
     return {"capacity": plan.tail.capacity, "lanes": lanes, "layout": layout}
@@ -100,6 +102,8 @@ def restore(model: Model, inlet: InletPlan, info: Record) -> FoldedPlan:
     device = find_device(info.device) if info.device else None
     ports = info.clocks_per_sample, inlet, info.output_bytes_per_beat
     plan = joined([*stages, tail], *ports, device, layout.serial)
+    if isinstance(plan, PipelinedPlan):
+        plan = replace(plan, gearboxes=layout.gearboxes)
     return replace(plan, bank_width=layout.bank_width, station_banks=layout.station_banks)
 
 

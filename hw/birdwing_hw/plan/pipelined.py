@@ -12,23 +12,25 @@ from .switch import FIRST_START, SwitchPlan
 
 @dataclass(frozen=True)
 class PipelinedPlan(FoldedPlan):
-    """Each stage has its own lanes and stores, and a switch in front of it."""
+    """Each stage has its own lanes and stores, and a switch in front of it. Without
+    ``gearboxes``, the switches gather whole beats only."""
+
+    gearboxes: bool = True
 
     @cached_property
     def switches(self) -> list[SwitchPlan]:
         """The switch in front of each stage, then the one in front of the tail."""
         switches, feed, start = [], self.inlet.feed(self.interval), FIRST_START
         for stage in self.stages:
-            switches.append(
-                SwitchPlan(feed, stage.folding, self.interval, not_before=start).leanest()
-            )
+            switch = SwitchPlan(feed, stage.folding, self.interval, not_before=start)
+            switches.append(switch.leanest(self.gearboxes))
             start = switches[-1].start
             feed = stage.feed(start)
         if self.length:
             start = max(start, self.inlet.latency + self.length.latency)
         return [
             *switches,
-            SwitchPlan(feed, self.tail.folding, self.interval, True, start).leanest(),
+            SwitchPlan(feed, self.tail.folding, self.interval, True, start).leanest(self.gearboxes),
         ]
 
     @property

@@ -20,6 +20,7 @@ Three cases are cheaper:
 - If each tap set lies in one beat, and is used once as that beat comes, the port is a wire.
 - If a port needs one beat only, it is a register.
 - Beats may be *gathered* first. With all three side by side, one port serves both taps.
+  A *gearbox* gathers a width that is not whole beats, such as four rows of an image.
 """
 
 from collections import Counter
@@ -75,14 +76,26 @@ class Feed:
         places[:, self.values[beats, lanes]] = beats, lanes
         return places[0], places[1]
 
-    def gathered(self, count: int) -> "Feed":
-        """The same values, with each ``count`` beats caught in registers to make one."""
-        if count == 1:
-            return self
-        beats = len(self.values)
-        lasts = np.minimum(np.arange(count - 1, beats + count - 1, count), beats - 1)
-        values = fold(self.values, (count, self.values.shape[1]), PADDING)
+    @property
+    def lanes(self) -> int:
+        return int(self.values.shape[1])
+
+    def last_beats(self, width: int) -> Ints:
+        """If the lanes of beat after beat are cut into runs of ``width``, where each run ends."""
+        count, beats = np.flatnonzero(self.values != PADDING)[-1] + 1, len(self.values)
+        runs = ceil_div(beats * self.lanes if width % self.lanes == 0 else int(count), width)
+        return np.minimum((width * np.arange(1, runs + 1) - 1) // self.lanes, beats - 1)
+
+    def gathered(self, width: int) -> "Feed":
+        """The same values, caught in registers to make beats of ``width`` lanes."""
+        lasts = self.last_beats(width)
+        values = fold(self.values.ravel(), (width,), PADDING)[: len(lasts)]
         return Feed(values, self.bits, self.earliest[lasts] + 1, self.latest[lasts] + 1)
+
+    def reaches(self, width: int) -> Ints:
+        """For each run of ``width``, how many lanes before the end of its last beat it begins."""
+        lasts = self.last_beats(width)
+        return np.asarray((lasts + 1) * self.lanes - width * np.arange(len(lasts)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +141,7 @@ class SwitchPlan:
     """The switch between ``source`` and a stage, and the clock at which that stage starts.
 
     Padded taps get zero where ``zero_padding`` is set, and otherwise any value. The source's
-    beats are first gathered into wider ones, ``gather`` at a time.
+    beats are first gathered into beats of ``width`` lanes, if that is given.
     """
 
     source: Feed
@@ -136,21 +149,31 @@ class SwitchPlan:
     interval: int
     zero_padding: bool = False
     not_before: int = FIRST_START
-    gather: int = 1
+    width: int | None = None
 
-    def leanest(self) -> "SwitchPlan":
+    def leanest(self, gearbox: bool = True) -> "SwitchPlan":
         """This switch or, where that is cheaper than a RAM for each port, one that gathers."""
-        ports = sum(port.buffered for port in self.ports)
+        ports, lanes = sum(port.buffered for port in self.ports), self.source.lanes
         if ports < 2:
             return self
-        # Worth trying: a beat for each port, or enough beats for one kernel's taps.
-        counts = {ports, ceil_div(self.folding.lanes.radix, self.source.values.shape[1])} - {1}
-        options = [self, *(replace(self, gather=count) for count in sorted(counts))]
+        # Worth trying: a beat for each port, enough for a kernel's taps, or just a tap set's run.
+        counts = {ports, ceil_div(self.folding.lanes.radix, lanes)} - {1}
+        widths = [count * lanes for count in sorted(counts)] + self._runs() * gearbox
+        options = [self, *(replace(self, width=width) for width in widths)]
         return min(options, key=lambda option: option.parts.price(ECP5, _GATHERING_SCARCITY))
+
+    def _runs(self) -> list[int]:
+        """The longest stretch of the source that a tap set spans, if a gearbox can cut it out:
+        that gives at most one run a beat."""
+        beats, lanes = (place[self.folding.taps] for place in self.source.places)
+        places = np.ma.masked_where(beats == PADDING, beats * self.source.lanes + lanes)
+        width = int(np.ma.ptp(places, axis=1).max()) + 1
+        uneven = width > self.source.lanes and width % self.source.lanes
+        return [width] if uneven and np.diff(self.source.last_beats(width)).all() else []
 
     @cached_property
     def feed(self) -> Feed:
-        return self.source.gathered(self.gather)
+        return self.source.gathered(self.width) if self.width else self.source
 
     @cached_property
     def _beats(self) -> Ints:
@@ -271,10 +294,21 @@ class SwitchPlan:
                 logic += Logic(registers=width * stages)
         if rams:
             logic += Logic(cells=2 * levels(self.depth), registers=4, adders=1)
-        if self.gather > 1:
-            counting = levels(len(self.source.values)) + self.gather
-            logic += Logic(counting, counting, registers=bits * self.feed.values.shape[1])
+        logic += self._gathering
         if table := self.table.shape:
             rams[table] += 1
             logic += Logic(registers=SELECT_DELAY * table.width * bool(muxes))
         return Parts(logic, rams=rams)
+
+    @property
+    def _gathering(self) -> Logic:
+        if not self.width:
+            return Logic()
+        source, bits = self.source, self.source.bits * self.width
+        counting = levels(len(source.values)) + ceil_div(self.width, source.lanes)
+        if self.width % source.lanes == 0:
+            return Logic(counting, counting, registers=bits)
+        reaches = np.unique(source.reaches(self.width))
+        window = source.bits * (int(reaches[-1]) - source.lanes)
+        choosing = bits * max(_LUTS_PER_MULTIPLEXER_INPUT * len(reaches) - 1, 0)
+        return Logic(counting + bits, counting + choosing, registers=window)

@@ -27,19 +27,22 @@ def kind(plan):
 
 
 @pytest.mark.parametrize(
-    ("wiring", "feed_lanes", "lanes", "gather", "made_of"),
+    ("wiring", "feed_lanes", "lanes", "width", "made_of"),
     [
-        (IN_ORDER, 3, (1, 2, 1, 3), 1, "wire"),
-        (IN_ORDER, 3, (1, 1, 4, 3), 1, "register"),
-        (TRANSPOSED, 3, (1, 1, 1, 3), 1, "RAM"),
+        (IN_ORDER, 3, (1, 2, 1, 3), None, "wire"),
+        (IN_ORDER, 3, (1, 1, 4, 3), None, "register"),
+        (TRANSPOSED, 3, (1, 1, 1, 3), None, "RAM"),
         (TRANSPOSED, 1, (1, 1, 2, 2), 3, "RAM"),
-        (PADDED, 5, (1, 1, 2, 1), 1, "RAM"),
+        (IN_ORDER, 2, (1, 1, 1, 3), 3, "RAM"),
+        (TRANSPOSED, 3, (1, 1, 2, 2), 4, "RAM"),
+        (PADDED, 3, (1, 1, 1, 3), 7, "RAM"),
+        (PADDED, 5, (1, 1, 2, 1), None, "RAM"),
     ],
 )
-def test_each_step_gets_the_taps_of_the_wiring(wiring, feed_lanes, lanes, gather, made_of):
+def test_each_step_gets_the_taps_of_the_wiring(wiring, feed_lanes, lanes, width, made_of):
     values, folding = fold(np.arange(12), (feed_lanes,), PADDING), Folding(wiring, Loops(*lanes))
     clocks, interval = 8 + np.arange(len(values)), max(len(values), folding.steps)
-    plan = SwitchPlan(Feed(values, 8, clocks, clocks), folding, interval, True, gather=gather)
+    plan = SwitchPlan(Feed(values, 8, clocks, clocks), folding, interval, True, width=width)
     assert kind(plan) == made_of
     m, port, start = Module(), beats(signed(8), feed_lanes).flip().create(), Signal()
     taps, _ = switched(m, plan, Allotment(ECP5, Counter(), Counter()), port, start)
@@ -54,3 +57,11 @@ def test_each_step_gets_the_taps_of_the_wiring(wiring, feed_lanes, lanes, gather
         by_step = folding.by_step(for_each_output).reshape(-1, *lanes)[:, :, 0]
         got = seen[origin + first :][: folding.steps]
         assert got.tolist() == by_step.reshape(folding.steps, -1).tolist()
+
+
+def test_a_gearbox_brings_an_images_rows_together_for_one_narrow_ram():
+    tiles = Wiring(DigitMap.tiles((28, 28), (4, 4)), 1, 8, 49, 16)
+    clocks = np.arange(13)
+    feed = Feed(fold(np.arange(784), (64,), PADDING), 2, clocks - 12, 0 * clocks)
+    plan = SwitchPlan(feed, Folding(tiles, Loops(1, 4, 7, 16)), 14).leanest()
+    assert (plan.width, len(plan.ports), plan.multiplexers) == (4 * 28, 1, {})
