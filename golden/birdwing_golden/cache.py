@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 from filelock import FileLock
 
@@ -23,12 +24,19 @@ def cache_folder() -> Path:
 
 
 def digest(*parts: object) -> str:
-    """A name that changes whenever a part does. A ``Path`` counts by its name and content."""
+    """A name that changes whenever a part does.
+
+    A ``Path`` counts by its name and content, an array by all its values, and anything else by
+    its ``repr``.
+    """
     total = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):
             with part.open("rb") as file:
                 part = (part.name, hashlib.file_digest(file, "sha256").digest())
+        elif isinstance(part, np.ndarray):
+            values = repr(part.tolist()).encode() if part.dtype.hasobject else part.tobytes()
+            part = (part.dtype.str, part.shape, hashlib.sha256(values).digest())
         total.update(repr(part).encode() + b"\0")
     return total.hexdigest()[:24]
 
