@@ -2,11 +2,11 @@
 
 from birdwing_golden.errors import InputError
 from birdwing_hw.flow import build as hardware
+from birdwing_hw.flow.synthesis import Xc7Counts
 from birdwing_hw.folder import CoreFolder, CoreLike
-from birdwing_hw.plan.estimate import Resources
 
 
-def build(core: CoreLike, device: str, *, speed: int | None = None) -> hardware.Build | Resources:
+def build(core: CoreLike, device: str, *, speed: int | None = None) -> hardware.Build | Xc7Counts:
     """Route the core on ``device``. For ``xc7``, only count what synthesis makes of it."""
     if device.lower() != "xc7":
         return hardware.build(CoreFolder.open(core), device, speed)

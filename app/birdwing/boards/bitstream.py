@@ -1,37 +1,32 @@
 """A board's bitstream: the core behind the UART bridge, on the board's own oscillator."""
 
-import os
 import shutil
 from dataclasses import asdict, dataclass
-from math import ceil
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Module, ResetSignal, Signal
 from amaranth.lib import io
 
-from birdwing_golden.atomic import replacing_in
+from birdwing_golden.atomic import check_folder, replacing_in
 from birdwing_golden.cache import digest
 from birdwing_golden.errors import CheckError
 from birdwing_hw.bridge.buffer import Storage
 from birdwing_hw.bridge.protocol import BAUD
 from birdwing_hw.bridge.top import Bridge
-from birdwing_hw.flow.build import sources_for
 from birdwing_hw.flow.routing import claimed_mhz, route
+from birdwing_hw.flow.sources import Sources
 from birdwing_hw.flow.synthesis import count, synthesise
-from birdwing_hw.flow.yowasp import run_tool
+from birdwing_hw.flow.yowasp import run_packer
 from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_hw.gateware.verilog import builtin_yosys
 from birdwing_hw.plan.estimate import estimate
 from birdwing_hw.plan.fit import check_fits
 
 from .catalogue import Board, find_board
 
-_POWER_UP_SECONDS = 15e-6
-"""An iCE40's block RAMs read as zeros for about 3 microseconds after configuration."""
-
-_FLOWS = {"ecp5": ("lpf", "--textcfg", "ecppack"), "ice40": ("pcf", "--asc", "icepack")}
-"""The kind of constraints, nextpnr's option for the configuration, and the packer."""
+_RESET_CLOCKS = 256
+"""For the oscillator to settle. A core waits for its own RAMs."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +34,7 @@ class BoardBuild:
     """A bitstream that meets its clock. The resources include the bridge's.
 
     ``samples_per_second`` is the core's rate at ``clock_mhz``; the UART carries far fewer.
+    ``regenerated`` says that the core did not come from the folder's Verilog.
     """
 
     board: str
@@ -50,14 +46,16 @@ class BoardBuild:
     flip_flops: int
     multipliers: int
     block_rams: int
+    regenerated: bool
+    single_port_rams: int = 0
 
 
 class _Top(Elaboratable):
     """Resets only at power-up. Amaranth's default would wire an ECP5 board's button to the global
     reset, which restores the registers that name the model but not the model's memory."""
 
-    def __init__(self, core: CoreFolder, storage: Storage) -> None:
-        self._core, self._storage = core, storage
+    def __init__(self, core: CoreFolder, board: Board, storage: Storage) -> None:
+        self._core, self._board, self._storage = core, board, storage
 
     def elaborate(self, platform: Any) -> Module:
         m, hertz = Module(), platform.default_clk_frequency
@@ -68,49 +66,61 @@ class _Top(Elaboratable):
         m.submodules.tx = tx = io.Buffer(io.Direction.Output, uart.tx)
         m.submodules.bridge = bridge = Bridge(self._core, round(hertz / BAUD), self._storage)
         m.domains.sync = ClockDomain()
-        age = Signal(ceil(hertz * _POWER_UP_SECONDS).bit_length() + 1, reset_less=True)
+        age = Signal(_RESET_CLOCKS.bit_length(), reset_less=True)
         m.d.sync += age.eq(age + ~age[-1])
         m.d.comb += [ClockSignal().eq(clock.i), ResetSignal().eq(~age[-1])]
         m.d.comb += [bridge.rx.eq(rx.i), tx.o.eq(bridge.tx)]
+        for resource, signal in self._board.held_high:
+            port = getattr(platform.request(resource, dir="-"), signal)
+            m.submodules[signal] = pin = io.Buffer(io.Direction.Output, port)
+            m.d.comb += pin.o.eq(1)
         return m
 
 
 def top_level(core: CoreFolder, board: Board) -> tuple[str, str, str]:
     """The name of the module around the core, its Verilog, and its pin and clock constraints."""
-    family, name = board.device.family.name, f"{core.info.name}_board"
-    storage: Storage = "spram"
-    if family == "ecp5":
-        spare = estimate(core.plan, board.device).block_rams < board.device.block_rams
-        storage = "block" if spare else "distributed"
-    with patch.dict(os.environ, AMARANTH_USE_YOSYS="builtin", AMARANTH_debug_verilog="1"):
-        files = board.platform().prepare(_Top(core, storage), name, emit_src=False).files
-    return name, files[f"{name}.debug.v"], files[f"{name}.{_FLOWS[family][0]}"]
+    family, name = board.device.family, f"{core.info.name}_board"
+    spare = estimate(core.plan, board.device).block_rams < board.device.block_rams
+    storage: Storage = "block" if spare else "distributed"
+    if board.device.single_port_rams:
+        storage = "spram"
+    with builtin_yosys(AMARANTH_debug_verilog="1"):
+        files = board.platform().prepare(_Top(core, board, storage), name, emit_src=False).files
+    return name, files[f"{name}.debug.v"], files[f"{name}.{family.tools.constraints_suffix}"]
 
 
 def build_board(core: CoreLike, board: str, *, seed: int = 1) -> BoardBuild:
     """Write the bitstream into the core's folder. A missed clock raises ``CheckError``."""
     core, target = CoreFolder.open(core), find_board(board)
     family, platform = target.device.family, target.platform()
-    kind, configuration, packer = _FLOWS[family.name]
     work, clock_mhz = core.path / "build" / target.name, platform.default_clk_frequency / 1e6
     speed = int(platform.speed) if target.device.grades else None
+    check_folder(core.path, [target.bitstream(core).name, target.stamp(core).name])
 
-    stamp, sources = digest(*core.verilog), sources_for(core, target.device)
-    top, sources["board.v"], constraints = top_level(core, target)
-    used = count(synthesise(sources, top, family, work)[top])
+    stamp, sources, tools = digest(*core.verilog), Sources.of(core, target.device), family.tools
+    top, verilog, constraints = top_level(core, target)
+    used = count(synthesise(sources.files | {"board.v": verilog}, top, family, work)[top])
     check_fits(core.plan, core.model, core.info.options, target.device, used)
-    (work / f"pins.{kind}").write_text(constraints)
-    options = [f"--{kind}", f"pins.{kind}", configuration, "routed", "--freq", f"{clock_mhz:g}"]
-    fmax = claimed_mhz(route(target.chip, speed, work, seed=seed, options=options), speed, used)
+    (work / f"pins.{tools.constraints_suffix}").write_text(constraints)
+    options = [*tools.pins, *tools.output, "--freq", f"{clock_mhz:g}"]
+    routed = route(target.chip, speed, work, seed=seed, options=options)
+    fmax = claimed_mhz(routed, target.device, speed, used)
     if fmax < clock_mhz:
         raise CheckError(
             f"the core routed at {fmax:.1f} MHz, and {target.name} runs at {clock_mhz:g} MHz, so "
             "no bitstream was written. A longer interval gives a smaller, faster core"
         )
-    compress = ["--compress"] if family.name == "ecp5" else []
-    run_tool(f"nextpnr_{family.name}", packer, [*compress, "routed", "bitstream"], work)
+    run_packer(family, work)
     with replacing_in(core.path) as scratch:
         shutil.move(work / "bitstream", scratch / target.bitstream(core).name)
         (scratch / target.stamp(core).name).write_text(stamp)
     rate = clock_mhz * 1e6 / core.info.clocks_per_sample
-    return BoardBuild(target.name, target.bitstream(core), clock_mhz, fmax, rate, **asdict(used))
+    return BoardBuild(
+        target.name,
+        target.bitstream(core),
+        clock_mhz,
+        fmax,
+        rate,
+        **asdict(used),
+        regenerated=sources.regenerated,
+    )

@@ -8,7 +8,7 @@ from amaranth.lib.memory import Memory
 from ..gateware.pipeline import register
 
 Storage: TypeAlias = Literal["block", "distributed", "spram"]
-"""A block RAM, LUTs, or one of the iCE40 UltraPlus's single-port RAMs, which no core uses."""
+"""A block RAM, LUTs, or one of the iCE40 UltraPlus's single-port RAMs, of which cores leave two."""
 
 BUFFER_LATENCY = 3
 

@@ -1,6 +1,7 @@
 """One module of a Yosys JSON netlist, with the edits that packing needs."""
 
 from collections import defaultdict
+from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 Cell: TypeAlias = dict[str, Any]
@@ -49,6 +50,12 @@ class Cells:
         self._module = module
         self._bypassed: set[int] = set()
         self._index()
+        named = [n for wire in module["netnames"].values() for n in wire["bits"]]
+        used = [n for n in (*named, *self.driver, *self._readers) if isinstance(n, int)]
+        self._unused_nets = count(max(used, default=1) + 1)
+
+    def of_type(self, kind: str) -> list[Cell]:
+        return [cell for cell in self._module["cells"].values() if cell["type"] == kind]
 
     def _index(self) -> None:
         self.driver: dict[Net, Cell] = {}
@@ -59,15 +66,39 @@ class Cells:
         for cell in self._module["cells"].values():
             for port, nets in cell["connections"].items():
                 for joined in nets:
-                    if cell["port_directions"][port] == "output":
-                        self.driver[joined] = cell
-                    else:
+                    if cell["port_directions"][port] != "output":
                         self._readers[joined].append(cell)
+                    elif joined != "x":
+                        self.driver[joined] = cell
 
     def connect(self, cell: Cell, **inputs: Net) -> None:
         for port, joined in inputs.items():
             cell["connections"][port], cell["port_directions"][port] = [joined], "input"
             self._readers[joined].append(cell)
+
+    def readers(self, joined: Net) -> list[Cell | None]:
+        """The cells that read a net, with ``None`` for a port. Edits only ever add to these."""
+        return self._readers[joined]
+
+    def new_net(self) -> int:
+        return next(self._unused_nets)
+
+    def add(
+        self, kind: str, parameters: dict[str, str], inputs: dict[str, Net], outputs: dict[str, Net]
+    ) -> None:
+        ports = {**inputs, **outputs}
+        self._module["cells"][f"$packed${self.new_net()}"] = {
+            "type": kind,
+            "parameters": parameters,
+            "attributes": {},
+            "port_directions": {port: "input" if port in inputs else "output" for port in ports},
+            "connections": {port: [joined] for port, joined in ports.items()},
+        }
+
+    def remove(self, cell: Cell) -> None:
+        """Take the cell off its nets at once, and out of the module at the next ``sweep``."""
+        cell["connections"] = {}
+        self.bypass(cell)
 
     def bypass(self, cell: Cell) -> None:
         """Have ``sweep`` remove the cell if nothing reads it by then."""
@@ -113,6 +144,8 @@ class Cells:
             for name, cell in self._module["cells"].items()
             if id(cell) in read or id(cell) not in self._bypassed
         }
+        self._bypassed.clear()
+        self._index()
 
 
 def _one_clock(registers: list[Register | None]) -> Net | None:

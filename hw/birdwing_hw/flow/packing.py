@@ -6,23 +6,18 @@ front of an adder. Mending that on the netlist lets the Verilog stay vendor-neut
 
 from typing import Any
 
-from .cells import Cell, Cells, Net, net, pins
-
-_ADDER = 0x96AA
-"""What Yosys puts into each half of an ECP5 carry cell: A + B, or A - B if C is high."""
-
-_GATED_ADDER = sum(((row & 3 == 3) ^ (row >> 2 == 3)) << row for row in range(16))
-"""``A * B + C * D``. The half propagates a carry where the products differ. Otherwise it
-generates the quarter of its table in which C and D are low, which is ``A * B``."""
+from .carry_chains import pack_chains
+from .cells import Cell, Cells, net, pins
 
 
 def pack(module: dict[str, Any]) -> None:
-    """Rewrite one module of an ECP5 or iCE40 netlist in place."""
+    """Rewrite one module of a netlist in place."""
     cells = Cells(module)
     for cell in module["cells"].values():
         if packer := _PACKERS.get(cell["type"]):
             packer(cells, cell)
     cells.sweep()
+    pack_chains(cells)
 
 
 def _ecp5_multiplier(cells: Cells, cell: Cell) -> None:
@@ -54,39 +49,11 @@ def _ecp5_ram(cells: Cells, cell: Cell) -> None:
         outputs = pins(cell, *(f"DO{side}" for side in sides))
         if net(cell, f"RST{sides[-1]}") == "0" and cells.absorb_after(cell, outputs):
             cell["parameters"] |= {f"REGMODE_{side}": "OUTREG" for side in sides}
-            cells.connect(cell, **{f"OCE{sides[-1]}": "1"})
-
-
-def _ecp5_carry(cells: Cells, cell: Cell) -> None:
-    for half in "01":
-        ports = [f"{port}{half}" for port in "ABCD"]
-        a, b, *mode = (net(cell, port) for port in ports)
-        if int(cell["parameters"][f"INIT{half}"], 2) == _ADDER and mode == ["0", "1"]:
-            factors = [*_factors(cells, a), *_factors(cells, b)]
-            if factors != [a, "1", b, "1"]:
-                cells.connect(cell, **dict(zip(ports, factors, strict=True)))
-                cell["parameters"][f"INIT{half}"] = f"{_GATED_ADDER:016b}"
-
-
-def _factors(cells: Cells, product: Net) -> tuple[Net, Net]:
-    """The two inputs of the AND that drives ``product``, or else itself and one."""
-    gate = cells.driver.get(product)
-    if gate and gate["type"] == "LUT4":
-        inputs = [net(gate, port) for port in "ABCD"]
-        used = [n for n, joined in enumerate(inputs) if isinstance(joined, int)]
-        high = sum(1 << n for n, joined in enumerate(inputs) if joined == "1")
-        if len(used) == 2:
-            table = int(gate["parameters"]["INIT"], 2)
-            rows = [high | x << used[0] | y << used[1] for x in (0, 1) for y in (0, 1)]
-            if [table >> row & 1 for row in rows] == [0, 0, 0, 1]:
-                cells.bypass(gate)
-                return inputs[used[0]], inputs[used[1]]
-    return product, "1"
+            cells.connect(cell, **{f"OCE{side}": "1" for side in sides})
 
 
 _PACKERS = {
     "MULT18X18D": _ecp5_multiplier,
     "SB_MAC16": _ice40_multiplier,
     "DP16KD": _ecp5_ram,
-    "CCU2C": _ecp5_carry,
 }

@@ -3,41 +3,38 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from birdwing_golden import progress
+from birdwing_golden.atomic import claim_folder
 
 from ..devices import Family
 from ..plan.estimate import Resources
+from .cells import Cell, Net
 from .packing import pack
 from .yowasp import run_yosys
 
 NETLIST = "netlist.json"
 
-_FLOWS = {
-    "ecp5": ["synth_ecp5 -nowidelut -run :check"],
-    "ice40": [
-        "synth_ice40 -run :coarse",
-        # Its own -dsp would leave products of under 11 bits in logic.
-        "opt -nodffe -nosdff; wreduce",
-        "techmap -map +/mul2dsp.v -map +/ice40/dsp_map.v -D DSP_NAME=$__MUL16X16"
-        " -D DSP_A_MAXWIDTH=16 -D DSP_B_MAXWIDTH=16 -D DSP_A_MINWIDTH=2 -D DSP_B_MINWIDTH=2",
-        "chtype -set $mul t:$__soft_mul",
-        "synth_ice40 -run coarse:map_ram",
-        # Yosys 0.71 spreads a block RAM's unused, undefined bits over its initial content.
-        "memory_libmap -lib +/ice40/brams.txt",
-        "setundef -zero -params t:$__ICE40_RAM4K_",
-        "synth_ice40 -run map_ram:check",
-    ],
+_LUTS = {
+    **dict.fromkeys(("LUT1", "LUT2", "LUT3", "LUT4", "ALU", "SB_LUT4"), 1),
+    "CCU2C": 2,
+    "TRELLIS_DPR16X4": 6,
+    "RAM16SDP4": 6,
 }
+_MULTIPLIERS = {"MULT18X18D": 2, "SB_MAC16": 2, "MULT9X9": 1, "MULT18X18": 2, "MULT36X36": 8}
+"""In halves, since two of Gowin's smallest share one."""
+
+_BLOCK_RAMS = ("DP16KD", "SB_RAM40_4K", "SP", "SPX9", "DPB", "DPX9B", "SDPB", "SDPX9B")
 
 _XC7_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM64X1D": 2, "RAM128X1D": 4, "RAM256X1S": 4, "INV": 1}
 
 
 def _read(sources: Mapping[str, str], top: str, folder: Path) -> list[str]:
     """Write the sources, and give the commands that read them and keep the marked registers."""
-    folder.mkdir(parents=True, exist_ok=True)
+    claim_folder(folder)
     for name, text in sources.items():
         (folder / name).write_text(text, encoding="utf-8")
     return [
@@ -58,7 +55,7 @@ def synthesise(
     script = _read(sources, top, folder)
     if apart:
         script.append(f"setattr -mod -set keep_hierarchy 1 {apart}")
-    script += [*_FLOWS[family.name], "blackbox =A:whitebox", f"write_json {NETLIST}"]
+    script += [*family.tools.synthesis, "blackbox =A:whitebox", f"write_json {NETLIST}"]
     with progress.task("Synthesising"):
         run_yosys(script, folder)
         design = json.loads((folder / NETLIST).read_bytes())
@@ -74,39 +71,52 @@ def synthesise(
 
 
 def count(module: Mapping[str, Any]) -> Resources:
-    """What one synthesised ECP5 or iCE40 module takes once nextpnr has packed it.
+    """What one synthesised module takes once nextpnr has packed it.
 
-    On an ECP5 that includes the LUTs that hold RAM, or begin or end a carry chain. On an iCE40 it
-    is logic cells, of which a flip-flop or carry with no LUT of its own takes a whole one.
+    LUTs include those that hold RAM, or begin or end a carry chain. On an iCE40 they
+    are logic cells, of which a flip-flop with no LUT of its own takes a whole one.
     """
-    cells = list(module["cells"].values())
+    cells: list[Cell] = list(module["cells"].values())
     kinds = Counter(cell["type"] for cell in cells)
+    pins = Counter(net for cell in cells for bits in cell["connections"].values() for net in bits)
+    pins.update(net for port in module["ports"].values() for net in port["bits"])
 
-    def nets(kind: str, port: str) -> list[int | str]:
-        return [cell["connections"][port][0] for cell in cells if cell["type"].startswith(kind)]
+    def nets(kind: str | tuple[str, ...], port: str) -> list[Net]:
+        chosen = (cell["connections"] for cell in cells if cell["type"].startswith(kind))
+        return [net for joined in chosen for net in joined.get(port, ())]
 
-    def chains(kind: str, carry_in: str, carry_out: str) -> int:
-        carried = set(nets(kind, carry_out))
-        return sum(net not in carried for net in nets(kind, carry_in))
+    def loose(kind: str, port: str, partner: str) -> int:
+        """How many of these ports are joined to something other than the next cell of a chain."""
+        chained = {"x", *nets(kind, partner)}
+        return sum(net not in chained for net in nets(kind, port))
 
-    luts = kinds["LUT4"] + 2 * kinds["CCU2C"] + 4 * chains("CCU2C", "CIN", "COUT")
-    luts += 6 * kinds["TRELLIS_DPR16X4"]
-    readers = Counter(
-        net for cell in cells for bits in cell["connections"].values() for net in bits
-    )
-    paired = sum(readers[net] == 2 for net in set(nets("SB_LUT4", "O")) & set(nets("SB_DFF", "D")))
-    flip_flops = len(nets("SB_DFF", "D"))
-    luts += kinds["SB_LUT4"] + flip_flops - paired + chains("SB_CARRY", "CI", "CO")
+    luts = sum(kinds[kind] * size for kind, size in _LUTS.items())
+    luts += 2 * (loose("CCU2C", "CIN", "COUT") + loose("CCU2C", "COUT", "CIN"))
+    luts += loose("SB_CARRY", "CI", "CO") + 2 * loose("ALU", "CIN", "COUT")
+    registered = nets("SB_DFF", "D")
+    # An iCE40's cell has one output, so a LUT that feeds more than its flip-flop cannot share.
+    paired = set(registered) & set(nets("SB_LUT4", "O"))
+    luts += len(registered) - sum(pins[net] == 2 for net in paired)
     return Resources(
         luts,
-        flip_flops + kinds["TRELLIS_FF"],
-        kinds["MULT18X18D"] + kinds["SB_MAC16"],
-        kinds["DP16KD"] + kinds["SB_RAM40_4K"],
+        len(nets(("SB_DFF", "DFF", "TRELLIS_FF"), "Q")),
+        (sum(kinds[kind] * halves for kind, halves in _MULTIPLIERS.items()) + 1) // 2,
+        sum(kinds[kind] for kind in _BLOCK_RAMS),
     )
 
 
-def count_on_xc7(sources: Mapping[str, str], top: str, folder: Path) -> Resources:
-    """Yosys's counts for a Xilinx 7-series part: LUT6s, DSP48E1s and 18-kbit block RAMs."""
+@dataclass(frozen=True)
+class Xc7Counts:
+    """``multipliers`` are DSP48E1s, and ``block_rams`` have 18 kbit."""
+
+    lut6: int
+    flip_flops: int
+    multipliers: int
+    block_rams: int
+
+
+def count_on_xc7(sources: Mapping[str, str], top: str, folder: Path) -> Xc7Counts:
+    """Yosys's counts for a Xilinx 7-series part."""
     script = _read(sources, top, folder)
     script += [
         f"synth_xilinx -flatten -noiopad -noclkbuf -top {top}",
@@ -115,7 +125,7 @@ def count_on_xc7(sources: Mapping[str, str], top: str, folder: Path) -> Resource
     with progress.task("Synthesising"):
         run_yosys(script, folder)
     kinds = Counter(json.loads((folder / "cells.json").read_bytes())["design"]["num_cells_by_type"])
-    return Resources(
+    return Xc7Counts(
         sum(n * _XC7_LUTS.get(kind, kind.startswith(("LUT", "SRL"))) for kind, n in kinds.items()),
         sum(n for kind, n in kinds.items() if kind.startswith("FD")),
         kinds["DSP48E1"],

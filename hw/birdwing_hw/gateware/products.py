@@ -1,11 +1,17 @@
 """Dot products, in logic or in hard multipliers. All take ``DotShape.latency`` clocks."""
 
+from itertools import product
+
 from amaranth import Cat, Const, Module, Mux, Value
 
+from birdwing_golden.network.fixed_point import Format
+
+from ..devices import Family
 from ..plan.estimate import Allotment
 from ..plan.parts import MULTIPLIER_LATENCY, DotShape, levels
 from ..plan.readout import Squares
 from .adder_tree import Term, add_up
+from .barrier import barrier
 from .pipeline import delay, flip_sign, register, submodule
 from .ram import look_up
 
@@ -19,19 +25,23 @@ def kernel(
     name: str,
 ) -> list[Value]:
     """``rows @ taps``. Each row has its own copy of the taps, so no tap drives far and wide."""
-    sums, tap_sum = [], None
+    sums, tap_sum, family = [], None, allotment.family
     for number, weights in enumerate(rows):
         m = submodule(parent, f"{name}_row{number}")
-        copies: list[Value] = [
-            register(m, tap, f"tap{u}", copy=len(rows) > 1) for u, tap in enumerate(taps)
-        ]
-        if not allotment.take(shape):
-            total, clocks = _in_logic(m, shape, copies, weights)
-        elif shape.pairs(allotment.family):
-            tap_sum = tap_sum or _tap_sum(parent, shape, taps, name)
-            total, clocks = _in_pairs(m, shape, copies, weights, tap_sum)
+        in_blocks = allotment.take(shape)
+        if in_blocks and shape.multipliers(family) > shape.taps:
+            total, clocks = _in_pieces(m, shape, taps, weights, family)
         else:
-            total, clocks = _in_multipliers(m, shape, copies, weights)
+            copies: list[Value] = [
+                register(m, tap, f"tap{u}", copy=len(rows) > 1) for u, tap in enumerate(taps)
+            ]
+            if not in_blocks:
+                total, clocks = _in_logic(m, shape, copies, weights)
+            elif shape.pairs(family):
+                tap_sum = tap_sum or _tap_sum(parent, shape, taps, name)
+                total, clocks = _in_pairs(m, shape, copies, weights, tap_sum)
+            else:
+                total, clocks = _in_multipliers(m, shape, copies, weights)
         value = -total.value if total.negative else total.value
         sums.append(delay(m, value, shape.latency - clocks, "sum"))
     return sums
@@ -78,12 +88,51 @@ def _multiply(m: Module, a: Value, b: Value, name: str) -> Value:
 def _in_multipliers(
     m: Module, shape: DotShape, taps: list[Value], weights: list[Value]
 ) -> tuple[Term, int]:
-    product = shape.input.sum_of_products(shape.weight, 1)
+    format = shape.input.sum_of_products(shape.weight, 1)
     terms = [
-        Term.of(_multiply(m, tap, weight, f"product{u}"), product)
+        Term.of(_multiply(m, tap, weight, f"product{u}"), format)
         for u, (tap, weight) in enumerate(zip(taps, _registered(m, weights), strict=True))
     ]
-    return add_up(m, terms, "sum"), MULTIPLIER_LATENCY + levels(len(terms))
+    return _add_products(m, terms), MULTIPLIER_LATENCY + levels(len(terms))
+
+
+def _in_pieces(
+    m: Module, shape: DotShape, taps: list[Value], weights: list[Value], family: Family
+) -> tuple[Term, int]:
+    """Operands too wide for a multiplier are cut here, so that each piece's product has its own
+    register. The clock that adding them takes is saved on the copies of the operands."""
+    signed = shape.input.signed or shape.weight.signed
+    terms = []
+    for u, (tap, weight) in enumerate(zip(taps, weights, strict=True)):
+        lefts, rights = (_cut(one, family.multiplier_bits, signed) for one in (tap, weight))
+        for n, (a, b) in enumerate(product(lefts, rights)):
+            corners = [x * y for x in (a.low, a.high) for y in (b.low, b.high)]
+            value = _multiply(m, a.value, b.value, f"product{u}_{n}")
+            terms.append(Term(value, min(corners), max(corners), a.shift + b.shift))
+    terms.sort(key=lambda term: term.shift)
+    return _add_products(m, terms), MULTIPLIER_LATENCY - 1 + levels(len(terms))
+
+
+def _cut(operand: Value, bits: int, signed: bool) -> list[Term]:
+    """Pieces that fit a multiplier. In a ``signed`` one, an unsigned piece needs a spare bit."""
+    format, unsigned_bits = Format(len(operand), operand.shape().signed), bits - signed
+    if format.bits <= (bits if format.signed else unsigned_bits):
+        return [Term.of(operand, format)]
+    # Halves, since synthesis would leave the product of a tiny piece in logic.
+    low = min(format.bits // 2, unsigned_bits)
+    rest = _cut(operand.shift_right(low), bits, signed)
+    first = Term.of(operand[:low], Format(low, False))
+    return [first, *(term._replace(shift=term.shift + low) for term in rest)]
+
+
+def _add_products(m: Module, products: list[Term]) -> Term:
+    """``synth_ice40 -dsp`` would take a product's register into two multipliers, as one's output
+    and the other's addend, and lose the product. The barrier keeps adders out of multipliers."""
+    terms = [
+        term._replace(value=barrier(m, [term.value], f"term{n}")[0])
+        for n, term in enumerate(products)
+    ]
+    return add_up(m, terms, "sum")
 
 
 def _tap_sum(m: Module, shape: DotShape, taps: list[Value], name: str) -> Term:
@@ -113,5 +162,5 @@ def _in_pairs(
         terms.append(Term(both[spacing : 2 * spacing], 0, 2 * largest))
     if len(taps) % 2:
         terms.append(Term(_multiply(m, taps[-1], offset[-1], "product"), 0, largest))
-    total = add_up(m, [add_up(m, terms, "sum"), tap_sum], "corrected")
+    total = add_up(m, [_add_products(m, terms), tap_sum], "corrected")
     return total, MULTIPLIER_LATENCY + levels(len(terms)) + 1

@@ -19,6 +19,8 @@ from birdwing_hw.plan.estimate import Resources
 from random_models import random_model
 
 ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
+ECP5_PREAMBLE = bytes.fromhex("ffffbdb3")
+GW2A_18_IDCODE = 0x0000081B
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +50,7 @@ def loader(tmp_path, monkeypatch):
 
 def test_the_icebreakers_bitstream_meets_its_clock(core, built):
     assert built.fmax_mhz >= built.clock_mhz == 12
+    assert not built.regenerated
     assert ICE40_PREAMBLE in built.bitstream.read_bytes()[:64]
     log = (core.path / "build/icebreaker/nextpnr_ice40.log").read_text()
     assert re.search(r"SB_IO: +3/", log)
@@ -65,12 +68,38 @@ def test_a_missed_clock_leaves_no_bitstream(core, built, tmp_path, monkeypatch):
     assert not BOARDS["icebreaker"].bitstream(copy).exists()
 
 
+def test_the_ulx3ss_bitstream_meets_its_clock_and_holds_off_the_esp32(core, caplog):
+    built = birdwing.build_board(core, "ulx3s-85f")
+    assert built.fmax_mhz >= built.clock_mhz == 25
+    assert ECP5_PREAMBLE in built.bitstream.read_bytes()[:64]
+    assert built.regenerated
+    assert "generated for ice40-up5k, so it was written again for ecp5-85k" in caplog.text
+    work = core.path / "build/ulx3s-85f"
+    assert 'LOCATE COMP "esp32_0__gpio0__io" SITE "L2"' in (work / "pins.lpf").read_text()
+    top = json.loads((work / NETLIST).read_bytes())["modules"][f"{core.info.name}_board"]
+    pad = top["ports"]["esp32_0__gpio0__io"]["bits"]
+    (pins,) = [c["connections"] for c in top["cells"].values() if c["connections"].get("B") == pad]
+    assert (pins["I"], pins["T"]) == (["1"], ["0"])
+
+
+def test_the_tang_nanos_bitstream_meets_its_clock(core):
+    built = birdwing.build_board(core, "tangnano20k")
+    assert built.fmax_mhz >= built.clock_mhz == 27
+    lines = built.bitstream.read_text().split()
+    assert any(line.endswith(f"{GW2A_18_IDCODE:032b}") for line in lines[:8])
+    pins = (core.path / "build/tangnano20k/pins.cst").read_text()
+    assert sorted(re.findall(r'IO_LOC "\w+" (\d+)', pins)) == ["4", "69", "70"]
+
+
 @pytest.mark.parametrize("board", BOARDS.values(), ids=BOARDS)
-def test_each_board_is_the_part_that_amaranth_boards_names(board):
-    platform = board.platform()
-    package = platform._nextpnr_package_options.get(platform.package, platform.package)
-    assert board.part[0] == platform._nextpnr_device_options[platform.device]
-    assert board.part[1].lower() == package.lower()
+def test_each_board_is_the_part_that_its_platform_names(board):
+    platform, part = board.platform(), board.chip.part
+    if hasattr(platform, "part"):
+        assert platform.part in part
+    else:
+        package = platform._nextpnr_package_options.get(platform.package, platform.package)
+        assert part[0] == platform._nextpnr_device_options[platform.device]
+        assert part[2].lower() == package.lower()
     assert platform.default_clk_frequency % BAUD == 0
     assert board.name in HELP
 
@@ -119,7 +148,7 @@ def test_a_missing_loader_is_named(core, built, loader, run):
         ([], "needs --port"),
         (["noise", "--program", "icebreaker"], "needs --port"),
         (["--program", "arty"], "unknown board 'arty'"),
-        (["--program", "ulx3s-85f"], "build --board ulx3s-85f"),
+        (["--program", "ecpix5-85f"], "build --board ecpix5-85f"),
         (["--program", "icebreaker", "--predictions"], "needs DATA"),
         (["missing.csv", "--program", "icebreaker", "--port", "none"], "missing.csv"),
         (["--load", "other.bw", "--program", "icebreaker", "--port", "none"], "does not fit"),

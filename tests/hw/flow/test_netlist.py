@@ -16,6 +16,7 @@ from random_models import random_model, random_words
     [
         ("ecp5-25k", {"MULT18X18D", "DP16KD", "CCU2C", "TRELLIS_DPR16X4"}),
         ("ice40-up5k", {"SB_MAC16", "SB_RAM40_4K", "SB_CARRY"}),
+        ("gw2ar-18", {"MULT18X18", "SDPX9B", "ALU", "RAM16SDP4"}),
     ],
 )
 def test_netlist_matches_and_reloads(tmp_path, device, cells):
@@ -23,8 +24,8 @@ def test_netlist_matches_and_reloads(tmp_path, device, cells):
     model, other = (random_model(**shape, output_bits=5, seed=seed) for seed in (0, 1))
     folder = generate(model, tmp_path, CoreOptions(54, device=device))
     netlist = write_netlist(folder, device)
-    used = json.loads((netlist.parent / "core.json").read_text())["modules"][folder.info.name]
-    assert cells <= {cell["type"] for cell in used["cells"].values()}
+    packed = json.loads(netlist.with_name(f"{folder.info.name}_netlist.json").read_text())
+    assert cells <= {cell["type"] for cell in packed["modules"][folder.info.name]["cells"].values()}
     result = simulate(
         folder, random_words(model, 8), simulator="icarus", verilog=[netlist], load=other
     )

@@ -1,0 +1,119 @@
+"""Building a core: its counts against nextpnr's, its cache, and its netlist in a larger design."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from birdwing_golden.errors import InputError
+from birdwing_hw.flow import build as building
+from birdwing_hw.flow import floorplan, sources
+from birdwing_hw.folder import CoreFolder
+from birdwing_hw.generate import generate
+from birdwing_hw.plan.estimate import estimate
+from birdwing_hw.plan.search import CoreOptions
+from random_models import random_model
+
+
+def used(folder, device):
+    report = json.loads((folder.path / "build" / device / "report.json").read_text())
+    return {kind: figures["used"] for kind, figures in report["utilization"].items()}
+
+
+def cells_of(built, kind):
+    (module,) = json.loads(built.netlist.read_text())["modules"].values()
+    return [cell for cell in module["cells"].values() if cell["type"] == kind]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    model = random_model(features=32, shared=((8, 2),), planes=(8,), functions=3)
+    return generate(model, tmp_path_factory.mktemp("core"), CoreOptions(72, device="ecp5-25k"))
+
+
+@pytest.fixture(scope="module")
+def built(folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(floorplan, "_FEW_BLOCKS", 1)
+        return building.build(folder, "ecp5-25k", speed=6)
+
+
+def test_a_routed_core_is_near_its_estimate_and_nextpnrs_count(folder, built):
+    assert 50 < built.fmax_mhz <= min(built.routed_mhz, 150)
+    assert built.samples_per_second == pytest.approx(built.fmax_mhz * 1e6 / 72)
+    assert not built.regenerated
+    counted = used(folder, "ecp5-25k")["TRELLIS_COMB"]
+    assert built.lut4 + built.harness_lut4 == pytest.approx(counted, rel=0.01)
+    for key, estimated in asdict(estimate(folder.plan)).items():
+        assert estimated == pytest.approx(getattr(built, key), rel=0.3, abs=1), key
+
+
+def test_the_floorplan_gives_each_hard_block_a_site_of_its_own(built):
+    blocks = cells_of(built, "MULT18X18D") + cells_of(built, "DP16KD")
+    sites = {cell["attributes"]["BEL"] for cell in blocks}
+    assert len(sites) == built.multipliers + built.block_rams > 2
+
+
+def test_the_floorplan_brings_a_chain_of_blocks_into_line():
+    rng, count = np.random.default_rng(0), 12
+    chain, pull = rng.permutation(count), np.zeros((count, count))
+    pull[chain[:-1], chain[1:]] = pull[chain[1:], chain[:-1]] = 1
+    distance = np.abs(np.subtract.outer(*[np.arange(count, dtype=float)] * 2))
+    sites = floorplan.anneal(pull, distance, np.zeros(count), rng)
+    assert sorted(sites) == list(range(count))
+    assert np.abs(np.diff(sites[chain])).sum() <= count + 2 < np.abs(np.diff(chain)).sum() / 2
+
+
+def test_the_hard_blocks_hold_their_registers(built):
+    multipliers, rams = cells_of(built, "MULT18X18D"), cells_of(built, "DP16KD")
+    assert multipliers
+    assert rams
+    for cell in multipliers:
+        for register in "INPUTA", "INPUTB", "OUTPUT":
+            assert cell["parameters"][f"REG_{register}_CLK"] == "CLK0"
+    for cell in rams:
+        sides = [side for side in "AB" if cell["parameters"][f"REGMODE_{side}"] == "OUTREG"]
+        assert sides
+        assert all(cell["connections"][f"OCE{side}"] == ["1"] for side in sides)
+
+
+def test_it_is_rebuilt_only_if_the_verilog_or_the_flow_changes(
+    folder, built, tmp_path, monkeypatch
+):
+    copy = CoreFolder.open(shutil.copytree(folder.path, tmp_path / "copy"))
+    monkeypatch.setattr(building, "synthesise", lambda *_, **__: pytest.fail("rebuilt"))
+    assert building.build(folder, "ecp5-25k", speed=6) == built
+    assert building.build(copy, "ecp5-25k", speed=6).netlist.is_relative_to(copy.path)
+
+    flow = shutil.copytree(Path(sources.__file__).parent, tmp_path / "flow")
+    monkeypatch.setattr(sources, "__file__", flow / "sources.py")
+    assert building.build(folder, "ecp5-25k", speed=6) == built
+    for core, edited in (copy, copy.verilog[0]), (folder, flow / "packing.py"):
+        edited.write_text(edited.read_text() + "\n")
+        with pytest.raises(pytest.fail.Exception, match="rebuilt"):
+            building.build(core, "ecp5-25k", speed=6)
+    with pytest.raises(InputError, match="no speed grade 9"):
+        building.build(folder, "ecp5-25k", speed=9)
+
+
+def test_an_ice40s_count_is_nextpnrs_and_its_wide_products_are_registered(tmp_path):
+    model = random_model(features=4, shared=(), planes=(4,), classes=2, members=1, output_bits=18)
+    folder = generate(model, tmp_path, CoreOptions(16, device="ice40-up5k"))
+    built, counted = building.build(folder, "ice40-up5k"), used(folder, "ice40-up5k")
+    assert built.lut4 + built.harness_lut4 == pytest.approx(counted["ICESTORM_LC"], rel=0.03)
+    assert (built.multipliers, built.block_rams) == (
+        counted["ICESTORM_DSP"],
+        counted["ICESTORM_RAM"],
+    )
+    assert 4 <= built.multipliers <= estimate(folder.plan).multipliers
+    for cell in cells_of(built, "SB_MAC16"):
+        assert cell["parameters"]["PIPELINE_16x16_MULT_REG2"] == "1"
+
+
+def test_xilinx_infers_multipliers_and_block_rams(tmp_path):
+    model = random_model(features=32, shared=(), planes=(32,), members=1)
+    counts = building.count_xc7(generate(model, tmp_path, CoreOptions(96)))
+    assert min(counts.lut6, counts.flip_flops, counts.multipliers, counts.block_rams) > 0
