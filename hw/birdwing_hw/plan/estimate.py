@@ -20,6 +20,12 @@ _NAMES = {
 }
 _LEAST_SAVING = 24
 """A block RAM that would save fewer LUTs than this is left free."""
+_UNBEARABLE_SAVING = 400
+"""A RAM that would take more LUTs than this for each block gets blocks, even if none is left."""
+_DEEPEST_IN_LUT_RAM, _DEEPEST_IN_REGISTERS = 128, 4
+"""Synthesis puts any deeper RAM into blocks, unless it is told otherwise."""
+
+LOGIC_SHARE, BLOCK_RAM_SHARE = 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Allotment:
             ):
                 count = int(min(wanted[part], max(left, 0) / size(part)))
                 if _is_free(part) or (
-                    isinstance(part, RamShape) and saving(part) > 400 * size(part)
+                    isinstance(part, RamShape) and saving(part) > _UNBEARABLE_SAVING * size(part)
                 ):
                     count = wanted[part]
                 given[part], left = count, left - count * size(part)
@@ -84,7 +90,9 @@ class Allotment:
 
         def worth_blocks(ram: RamShape) -> bool:
             if ram.free:
-                return ram.depth > (128 if family.lut_ram else 4)
+                return ram.depth > (
+                    _DEEPEST_IN_LUT_RAM if family.lut_ram else _DEEPEST_IN_REGISTERS
+                )
             return saving(ram) >= _LEAST_SAVING * ram.blocks(family)
 
         dots = Counter({dot: n for dot, n in parts.dots.items() if dot.wants_multipliers})
@@ -103,6 +111,15 @@ class Allotment:
 
 def _is_free(part: DotShape | RamShape) -> bool:
     return isinstance(part, RamShape) and part.free
+
+
+def with_room(device: Device) -> Device:
+    """What a core may take of ``device``, if the user's own logic is to fit beside it."""
+    return replace(
+        device,
+        lut4=int(device.lut4 * LOGIC_SHARE),
+        block_rams=int(device.block_rams * BLOCK_RAM_SHARE),
+    )
 
 
 def on_device(plan: AnyPlan, device: Device | str | None) -> AnyPlan:

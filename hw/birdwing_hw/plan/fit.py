@@ -1,16 +1,21 @@
 """Refusing a core that is too large, with advice on what would fit."""
 
 from dataclasses import replace
+from math import ceil
 
-from birdwing_golden.errors import CheckError, InputError
+from birdwing_golden.errors import CheckError
 from birdwing_golden.network.model import Model
 
 from ..devices import Device
-from .estimate import Resources, estimate, on_device
+from .estimate import Resources, estimate, on_device, with_room
 from .folded import FoldedPlan
 from .options import CoreOptions
 from .schedule import Plan
-from .search import plan_core
+from .search import fully_folded, plan_core
+
+_TRUSTED_SHARE = 0.92
+"""Of a device's LUTs. The rest is for the estimate's error, and for the router."""
+_SLOWER = 1.25
 
 
 def check_fits(
@@ -32,31 +37,31 @@ def check_fits(
         return
     if not isinstance(plan, FoldedPlan):
         raise CheckError(f"the core does not fit {device.name}: it needs {shortage}")
-    # Leave room for the estimate's error, and for the router.
-    trust = 0.92 * min(1, estimated.lut4 / (measured or estimated).lut4)
+    planned_for, options = options.device or model.device, replace(options, device=device.name)
+    smallest = fully_folded(model, options)
+    if lack := estimate(smallest).shortage(device):
+        raise CheckError(
+            f"the core does not fit {device.name}: at its longest interval, "
+            f"{smallest.interval:,} clocks, it needs {lack}. "
+            "No interval fits: use a smaller model or a larger device"
+        )
+    trust = _TRUSTED_SHARE * min(1, estimated.lut4 / (measured or estimated).lut4)
     roomy = replace(device, lut4=int(device.lut4 * trust))
-    advice, interval = "No interval fits: use a smaller model or a larger device", plan.interval
-    while _stored_bits(plan) <= _room_for_bits(device):
-        wanted = interval + max(interval // 4, 1)
-        try:
-            slower = plan_core(model, replace(options, interval=wanted, device=device.name))
-        except InputError:
-            break
-        if slower.interval <= interval:
-            break
-        if not estimate(slower).shortage(roomy):
+    advice = "No interval fits with room to route: use a smaller model or a larger device"
+    interval = plan.interval
+    while interval < smallest.interval:
+        interval = ceil(interval * _SLOWER)
+        slower = plan_core(model, replace(options, interval=interval))
+        if slower.interval > plan.interval and not estimate(slower).shortage(roomy):
             advice = f"An interval of {slower.interval} would fit"
-            if (options.device or model.device) != device.name:
+            if planned_for != device.name:
                 advice += f", if generated with --device {device.name}"
             break
-        interval = slower.interval
     raise CheckError(f"the core does not fit {device.name}: it needs {shortage}. {advice}")
 
 
-def _room_for_bits(device: Device) -> int:
-    block = max(depth * width for depth, width in device.family.block_shapes)
-    return device.block_rams * block + device.lut4 * (8 if device.family.lut_ram else 1)
-
-
-def _stored_bits(plan: FoldedPlan) -> int:
-    return sum(stage.shape.wiring.macs * stage.shape.weight.bits for stage in plan.stages)
+def shortage_with_room(model: Model, device: Device) -> str | None:
+    """What the smallest core for ``model`` lacks on ``device``, beside the user's own logic."""
+    return estimate(fully_folded(model, CoreOptions(device=device.name))).shortage(
+        with_room(device)
+    )

@@ -13,9 +13,10 @@ search is dynamic programming along the chain: for each folding of the latest st
 the cheapest way to get there, since nothing later can tell those ways apart.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from math import isqrt, prod
+from math import ceil, isqrt, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ from birdwing_golden.network.readout import MAX_SUBSPACES
 
 from ..devices import ECP5, Device, Family
 from ..frames import Frame
-from .estimate import estimate
+from .estimate import estimate, with_room
 from .folded import FoldedPlan
 from .folding import Loops, in_whole_beats
 from .layout import Unfolded, folded, joined, unfolded
@@ -41,6 +42,9 @@ from .switch import Feed, SwitchPlan
 
 MAX_MAC_LANES = 1 << 18
 DEFAULT_MAC_LANES = 64
+
+_SLOWER = 1.5
+"""The step between the intervals that are tried until a core fits."""
 
 _SCARCITIES = (1, 2, 4, 8)
 """Rising prices of a block RAM, tried until the device has enough of them."""
@@ -76,20 +80,45 @@ class _Path(NamedTuple):
 
 
 def plan_core(model: Model, options: CoreOptions | None = None) -> FoldedPlan:
-    """Fold ``model`` to the interval. Where that is long enough for the layers to take turns on
-    one stage, and that is smaller, they do. A core never waits for a longer interval than it needs
-    with one lane."""
+    """Fold ``model`` to the interval. One past the fully folded core's gives that core.
+
+    With no interval, the core has ``DEFAULT_MAC_LANES``, or as many fewer as its device calls for.
+    A model that was trained for a device also leaves room there for the user's own logic.
+    """
     options = options or CoreOptions()
     pieces = unfolded(model, _capacity(model, options))
+    if interval := options.interval or model.interval:
+        return _within(model, options, pieces, interval)
     macs = sum(piece.wiring.macs for piece in pieces[:-1])
-    interval = options.interval or model.interval or ceil_div(macs, DEFAULT_MAC_LANES)
-    plan = _pipelined(model, options, pieces, interval)
-    if SERIAL and (serial := serial_core(model, options, pieces, interval)):
-        return min(plan, serial, key=lambda plan: (overflows(plan), size(plan)))
+    plan = first = _within(model, options, pieces, ceil_div(macs, DEFAULT_MAC_LANES))
+    if not (device := plan.device):
+        return plan
+    room = with_room(device) if model.device else device
+    if not estimate(plan).shortage(room):
+        return plan
+    if overflows(smallest := fully_folded(model, options)):
+        return first
+    interval = plan.interval
+    while estimate(plan).shortage(room):
+        if (interval := ceil(interval * _SLOWER)) >= smallest.interval:
+            return smallest
+        plan = _within(model, options, pieces, interval)
     return plan
 
 
-SERIAL = False
+def fully_folded(model: Model, options: CoreOptions) -> FoldedPlan:
+    """The core at its longest interval, which is the smallest."""
+    return plan_core(model, replace(options, interval=sys.maxsize))
+
+
+def _within(
+    model: Model, options: CoreOptions, pieces: list[Unfolded], interval: int
+) -> FoldedPlan:
+    """The layers take turns on one stage where there is time for that, and it is smaller."""
+    plan = _pipelined(model, options, pieces, interval)
+    if serial := serial_core(model, options, pieces, interval):
+        return min(plan, serial, key=lambda plan: (overflows(plan), size(plan)))
+    return plan
 
 
 def _pipelined(

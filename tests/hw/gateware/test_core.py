@@ -48,7 +48,7 @@ def test_no_port_offers_a_handshake_in_reset_or_before_the_rams_wake(device, asl
 def test_planned_cores_match_from_unrolled_to_one_lane(kind, interval):
     model = random_model(kind=kind, features=7, shared=((3, 2),), classes=2, planes=(3, 2))
     plan = plan_core(model, CoreOptions(interval))
-    assert plan.interval == interval or plan.mac_lanes == len(plan.stages)
+    assert plan.interval == interval or plan.mac_lanes <= len(plan.stages)
     check(plan, model)
 
 

@@ -25,10 +25,12 @@ def test_every_stage_meets_the_interval_with_few_idle_lanes(interval):
     assert plan.mac_lanes <= 1.5 * MODEL.network.macs / interval + 2 * len(plan.stages)
 
 
-def test_an_interval_past_one_lane_gives_the_one_lane_core():
-    plan = plan_core(MODEL, CoreOptions(10**12))
+def test_a_long_interval_gives_each_layer_one_lane_and_a_longer_one_gives_all_of_them_one():
+    plan = plan_core(MODEL, CoreOptions(MODEL.network.macs))
     assert plan.interval == max(wiring.macs for wiring in MODEL.network.wirings)
     assert [stage.weights.lanes for stage in plan.stages] == [1, 1, 1]
+    plan = plan_core(MODEL, CoreOptions(10**12))
+    assert plan.mac_lanes == 1 and plan.interval < 2 * MODEL.network.macs
 
 
 def test_a_narrow_bus_sets_the_interval_unless_one_is_asked_for():
@@ -79,7 +81,9 @@ def test_advice_for_another_device_says_to_plan_for_it():
 def test_weights_that_no_interval_can_hold_are_refused():
     model = random_model(features=2000, shared=(), planes=(2000,), functions=8)
     options = CoreOptions(5000, device="ice40-up5k")
-    with pytest.raises(CheckError, match="No interval fits"):
+    with pytest.raises(
+        CheckError, match=r"longest interval, [\d,]+ clocks.*block RAMs.*No interval fits"
+    ):
         check_fits(plan_core(model, options), model, options)
 
 
