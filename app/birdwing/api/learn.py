@@ -7,6 +7,7 @@ from birdwing_golden.learning import learn as learning
 from birdwing_golden.learning.base import Base
 from birdwing_golden.learning.learn import Learned
 from birdwing_golden.network.model import Model
+from birdwing_golden.recipe import Recipe
 
 from ..data import Source, load_data
 from ..workers import workers
@@ -14,7 +15,7 @@ from ..workers import workers
 
 def remember(model: Model, data: Source, *, seed: int = 0) -> Base | None:
     """Draw a base from the data that ``model`` was trained on; ``None`` if it keeps none."""
-    if not model.classes:
+    if not model.classes or (model.recipe and Recipe.of(model.recipe).prunes):
         return None
     data = load_data(data, model=model)
     return bases.remember(model, data.x, data.labels, seed=seed)

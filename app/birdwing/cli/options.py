@@ -28,7 +28,8 @@ DataArgument = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A CSV or TSV table, an .npz file, a folder of IDX files, digits or openml:NAME.",
+        help="A table (CSV, .xlsx, .parquet, .arff), an .npz file, a folder of IDX or WAV files, "
+        "digits or openml:NAME.",
     ),
 ]
 ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
@@ -44,11 +45,17 @@ LabelOption = Annotated[
 IgnoreOption = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="A column to leave out. May be repeated.")
 ]
+KeepOption = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="A counter, time or text column to use. May be repeated."),
+]
+GroupOption = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Validate on whole groups, such as recordings or subjects."),
+]
 RecipeOption = Annotated[
     str,
-    Option(
-        metavar="NAME|FILE", help="auto, paper, fast, accurate, tiny, perceptron or a TOML file."
-    ),
+    Option(metavar="NAME|FILE", help="A built-in recipe, such as auto or fast, or a TOML file."),
 ]
 SeedOption = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 JobsOption = Annotated[int, Option(metavar="N", help="Local cores to use; -1 is all.")]

@@ -1,18 +1,13 @@
-"""What the text in a table's cell means as a number."""
+"""What the text in a cell means: a number, a gap, or one spelling of a word."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from math import isfinite
+from unicodedata import normalize
 
-import numpy as np
-
-from birdwing_golden.arrays import Floats
-
-MISSING = frozenset({"", "?", "-", "--", ".", "na", "n/a", "nan", "null", "none"})
-"""What people and programs write for a value that they do not have, in lower case."""
-
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
-_GROUPING = " \u00a0\u202f'\u2019"
+_GAP = re.compile(r"|\?|n/?a|nan|null|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE)
+_NO_NUMBER = frozenset({"-", "--", ".", "none", "missing", "unknown"})
+_GROUPING, _CURRENCIES = " \u00a0\u202f'\u2019", "$€£¥ \u00a0"
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{other}{_GROUPING}]\d{{3}})+(?:[{mark}]\d*)?"
@@ -21,14 +16,18 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 _TO_PYTHON = {mark: str.maketrans(mark, ".", other + _GROUPING) for mark, other in (".,", ",.")}
+# Codes such as 007, and serial numbers too long for a float, are not plain.
+_PLAIN = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.\d*|,(?!\d{3}$)\d+)?([eE][-+]?\d\d?)?")
 
 
 def number(cell: str, mark: str) -> float | None:
     """The finite value of ``cell``, if it has one when ``mark`` stands before the decimals."""
-    text = cell.strip().replace("\u2212", "-")
+    text = cell.replace("\u2212", "-").removesuffix("%").strip(_CURRENCIES)
     if not _NUMBERS[mark].fullmatch(text):
         return None
-    value = float(text.translate(_TO_PYTHON[mark]))
+    value = float(
+        text.translate(_TO_PYTHON[mark]) + "e-2" * (cell[-1] == "%" and "e" not in text.lower())
+    )
     return value if isfinite(value) else None
 
 
@@ -38,21 +37,55 @@ def any_number(cell: str) -> float | None:
     return number(cell, ",") if value is None else value
 
 
-def numbers(cells: list[str], mark: str) -> Floats:
-    """``number`` for many cells at once, with NaN for each that has no value."""
-    text = "\0".join(cells)
-    if "_" not in text and (mark == "." or "." not in text):
-        with suppress(ValueError):
-            plain = cells if mark == "." else text.replace(",", ".").split("\0")
-            return np.fromiter(map(float, plain), np.float64, len(cells))
-    return np.array([number(cell, mark) for cell in cells], np.float64)
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark of the first cell that is a number with only one of the two."""
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark in ".," if number(cell, mark) is not None]
+            if len(marks) == 1:
+                return marks[0]
+    return None
 
 
-def is_error(cell: str) -> bool:
-    """Whether a spreadsheet wrote ``cell`` for a formula that failed, such as ``#DIV/0!``."""
-    return bool(_SPREADSHEET_ERROR.fullmatch(cell))
+def is_gap(cell: str) -> bool:
+    """Whether ``cell`` stands for a missing value in any column, as a spreadsheet error does."""
+    return bool(_GAP.fullmatch(cell))
+
+
+def lacks_number(cell: str) -> bool:
+    """Whether ``cell`` is a gap among numbers. Among words, ``none`` is a word like any other."""
+    return is_gap(cell) or cell.lower() in _NO_NUMBER
 
 
 def is_word(cell: str) -> bool:
     """Whether ``cell`` is text: neither a number nor the lack of one."""
-    return cell.lower() not in MISSING and not is_error(cell) and any_number(cell) is None
+    return any_number(cell) is None and not lacks_number(cell)
+
+
+def meaning(word: str) -> str | float:
+    """What all spellings of a label or a category share. Single letters keep their case."""
+    word = " ".join(normalize("NFKC", word).split())
+    if _PLAIN.fullmatch(word):
+        return float(word.replace(",", "."))
+    word = word.removesuffix(".") or word
+    return word.casefold() if len(word) > 1 else word
+
+
+def indices(words: Iterable[str], known: Sequence[str]) -> list[int]:
+    """The place in ``known`` of each word in any spelling, or -1.
+
+    Spreadsheets turn 007 into 7, so a number that matches nothing else matches by its value.
+    """
+    places = {any_number(word): place for place, word in enumerate(known)}
+    places.pop(None, None)
+    meanings = {meaning(word): place for place, word in enumerate(known)}
+    exact = {word: place for place, word in enumerate(known)}
+    return [
+        exact.get(word, meanings.get(meaning(word), places.get(any_number(word), -1)))
+        for word in words
+    ]
+
+
+def folded(name: str) -> str:
+    """A column's name without the differences of case and spacing."""
+    return " ".join(normalize("NFKC", name).casefold().split())

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -9,48 +11,86 @@ from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.errors import InputError
 from birdwing_golden.network.model import Label
 
-from .cells import MISSING, any_number, is_error
+from .cells import any_number, indices, is_gap, lacks_number, meaning
+from .table import Cells, Table, listed
+
+FEW_CLASSES = 20
+"""Up to so many classes are believable, however few the samples."""
 
 
-def from_text(cells: Sequence[str]) -> Array:
-    """Integers if every label prints back the same as one, such as 7 but not 007; else text."""
-    if all(_is_plain(cell) and "." not in cell and len(cell) < 16 for cell in set(cells)):
-        return np.fromiter(map(int, cells), np.int64, len(cells))
-    # As objects, one long label does not widen all the others.
-    return np.array(cells, object if max(map(len, cells)) > 64 else None)
+def read_labels(table: Table, cells: Cells) -> Array:
+    """A column of classes. ``NA`` is a label, except among plain numbers."""
+    codes, words = cells.text
+    numeric = {isinstance(meaning(word), float) for word in words if not lacks_number(word)}
+    missing = [
+        lacks_number(word)
+        if numeric == {True}
+        else not word or (word[0] == "#" and is_gap(word)) or len(word.splitlines()) > 1
+        for word in words
+    ]
+    if any(missing):
+        raise table.fault(cells, np.array(missing)[codes], "is not a label")
+    if table.typed and cells.objects is None:
+        return cells.values
+    if table.typed and cells.objects:
+        return one_spelling(np.array(cells.objects, object)[cells.values])
+    values = list(map(meaning, words))
+    if all(isinstance(value, float) and value % 1 == 0 and abs(value) < 1e15 for value in values):
+        return np.array(values).astype(np.int64)[codes]
+    return _array(usual_spellings(words, np.bincount(codes)))[codes]
 
 
-def first_missing(cells: Sequence[str]) -> int | None:
-    """The first cell that is no one-line label. ``NA`` is one, except among plain numbers."""
-    distinct = set(cells)
-    markers = {cell for cell in distinct if cell.lower() in MISSING}
-    if not (distinct - markers and all(map(_is_plain, distinct - markers))):
-        markers &= {""}
-    markers |= {cell for cell in distinct if is_error(cell) or len(cell.splitlines()) > 1}
-    return next(row for row, cell in enumerate(cells) if cell in markers) if markers else None
+def usual_spellings(words: Sequence[str], counts: Ints) -> list[str]:
+    """Each word in the commonest of its spellings."""
+    meanings = list(map(meaning, words))
+    totals: Counter[tuple[str | float, str]] = Counter()
+    for one, word, count in zip(meanings, words, counts.tolist(), strict=True):
+        totals[one, normalize("NFC", word.strip())] += count
+    usual = dict(sorted(totals, key=lambda pair: (totals[pair], pair[1])))
+    return [usual[one] for one in meanings]
 
 
-def are_measurements(labels: Array) -> bool:
-    """Whether the labels are numbers with fractions, of which many occur only once."""
-    counts = Counter(map(str, labels.tolist()))
-    if sum(count == 1 for count in counts.values()) <= max(len(counts) // 4, 20):
-        return False
-    values = list(map(any_number, counts))
-    return None not in values and any(value % 1 for value in values if value)
+def one_spelling(labels: Array) -> Array:
+    """Merge the spellings of an array's text labels."""
+    if labels.dtype.kind not in "OU":
+        return labels
+    codes, found = _distinct(labels)
+    if not all(isinstance(label, str) for label in found):
+        return _array(found)[codes]
+    return _array(usual_spellings(found, np.bincount(codes)))[codes]
+
+
+def check_classes(labels: Array) -> None:
+    """Refuse labels that are measurements or identifiers."""
+    codes, found = _distinct(labels)
+    if len(found) <= FEW_CLASSES:
+        return
+    values = [any_number(str(label)) for label in found[:1000]]
+    fractions = None not in values and any(value % 1 for value in values if value)
+    if fractions and np.sum(np.bincount(codes) == 1) > max(len(found) // 4, FEW_CLASSES):
+        fault = "the labels look like measurements, not classes"
+    elif 2 * len(found) > len(labels):
+        fault = f"{len(labels):,} samples have {len(found):,} different labels"
+    else:
+        return
+    raise InputError(
+        f"{fault}: name the label's column with --label, or fit values with --recipe function"
+    )
 
 
 def class_indices(labels: Array, classes: Sequence[Label]) -> Ints:
     """The index in ``classes`` of each label, or -1. The text 3 matches the numbers 3 and 3.0."""
-    by_text = {str(one): index for index, one in enumerate(classes)}
-    by_value = {
-        any_number(str(one)): index
-        for index, one in enumerate(classes)
-        if not isinstance(one, str) or _is_plain(one)
-    }
-    by_value.pop(None, None)
-    texts = [str(label) for label in labels.tolist()]
-    known = {text: by_text.get(text, by_value.get(any_number(text), -1)) for text in set(texts)}
-    return np.array([known[text] for text in texts], np.int64)
+    codes, found = _distinct(labels)
+    return np.array(indices(map(str, found), list(map(str, classes))), np.int64)[codes]
+
+
+def require_known(labels: Array, classes: Sequence[Label]) -> None:
+    """Refuse data on which a model could only score zero."""
+    if class_indices(labels, classes).max() < 0:
+        raise InputError(
+            f"the model knows none of the labels {listed(map(str, _distinct(labels)[1]))}: "
+            f"its classes are {listed(map(str, classes))}"
+        )
 
 
 def accuracy(answers: Ints, labels: Array, classes: Sequence[Label]) -> float:
@@ -61,17 +101,28 @@ def accuracy(answers: Ints, labels: Array, classes: Sequence[Label]) -> float:
 def as_classes(labels: Array, classes: Sequence[Label]) -> Array:
     """Spell each label as ``classes`` does. New ones become text if the classes are."""
     text = all(isinstance(one, str) for one in classes)
+    codes, found = _distinct(labels)
+    places = indices(map(str, found), list(map(str, classes)))
     spelled = [
-        classes[index] if index >= 0 else str(label) if text else label
-        for label, index in zip(labels.tolist(), class_indices(labels, classes), strict=True)
+        classes[place] if place >= 0 else str(label) if text else label
+        for label, place in zip(found, places, strict=True)
     ]
-    return np.array(spelled, object if len(set(map(type, spelled))) > 1 else None)
+    return _array(spelled)[codes]
 
 
-def _is_plain(cell: str) -> bool:
-    """Whether ``cell`` is a number exactly as Python prints it."""
-    value = any_number(cell)
-    return value is not None and cell in (str(value), str(int(value)))
+def _distinct(labels: Array) -> tuple[Ints, list[Any]]:
+    """Each label's index among the distinct ones, and those."""
+    if labels.dtype.kind not in "OU":
+        found, codes = np.unique(labels, return_inverse=True)
+        return codes, found.tolist()
+    places: dict[Any, int] = {}
+    return np.array([places.setdefault(one, len(places)) for one in labels.tolist()]), list(places)
+
+
+def _array(labels: Sequence[Label]) -> Array:
+    # As objects, mixed types stay apart, and one long label does not widen all the others.
+    plain = len(set(map(type, labels))) == 1 and max(len(str(one)) for one in labels) <= 64
+    return np.array(labels, None if plain else object)
 
 
 def rms_error(outputs: Array, targets: Array | None) -> float | None:

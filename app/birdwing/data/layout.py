@@ -1,144 +1,160 @@
-"""Where a table lies in its file: the delimiter, the header and the first row of samples."""
+"""Where a table lies in a text: its delimiter, its header and its first row of samples."""
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
-from typing import TypeAlias
+from itertools import zip_longest
+from statistics import median_high
+from typing import NamedTuple
+
+import numpy as np
 
 from birdwing_golden.errors import InputError
 
-from .cells import any_number, is_word
+from .cells import any_number, folded, is_word
 
-Row: TypeAlias = tuple[int, list[str]]
-"""A row's number, as a spreadsheet shows it, and its cells."""
+LABEL_NAMES = ("label", "class", "target", "y")
 
-_DELIMITERS = "\t;,|"
+_DELIMITERS = "\t;,| "
 _HEAD_ROWS, _HEAD_CELLS = 200, 20_000
-_LABEL_NAMES = frozenset({"label", "class", "target", "y"})
+_ENOUGH_ROWS = _ENOUGH_COLUMNS = 8
+
+
+class Hints(NamedTuple):
+    """What the header is likely to hold, as ``label`` and ``names``, and the rows as ``words``."""
+
+    label: str
+    names: Collection[str]
+    words: Collection[str]
+
+
+class Row(NamedTuple):
+    """``number`` counts rows as a spreadsheet does, and ``line`` the lines of text before it."""
+
+    number: int
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """``head`` holds the first few rows of samples, with their cells stripped."""
+    """``head`` holds the first few rows of samples. A space as ``delimiter`` means any run."""
 
     delimiter: str
     header: list[str] | None
     head: list[Row]
 
-    @property
-    def width(self) -> int:
-        """How many columns there are, up to the last that is in use."""
-        if self.header:
-            return len(self.header)
-        widths = Counter(len(cells) for _, cells in self.head)
-        return max(widths, key=lambda width: (widths[width], width))
 
-    def cells(self, column: int) -> list[str]:
-        """The head of one column."""
-        return [cells[column] if column < len(cells) else "" for _, cells in self.head]
+def find_layout(content: bytes, hints: Hints) -> Layout:
+    heads = {delimiter: _head(content, delimiter) for delimiter in _DELIMITERS}
+    merits = {delimiter: _merit(head) for delimiter, head in heads.items()}
+    spaced = (cell for row in heads[" "][-10:] for cell in row.cells if is_word(cell))
+    if merits["\t"][0] or any(re.search("[,;|]", cell) for cell in spaced):
+        del merits[" "]
+    delimiter = max(merits, key=merits.__getitem__)
+    if not (head := heads[delimiter]):
+        raise InputError("it is empty")
 
-
-def rows(text: io.StringIO, delimiter: str) -> Iterator[Row]:
-    """Every row of the file that has anything in it."""
-    text.seek(0)
-    number = 0
-    try:
-        for number, cells in enumerate(
-            csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True), 1
-        ):
-            if any(map(str.strip, cells)):
-                yield number, cells
-    except csv.Error as error:
-        raise InputError(f"row {number + 1} cannot be split into cells: {error}") from error
-
-
-def find_layout(text: io.StringIO, names: Collection[str]) -> Layout:
-    """Find the table. ``names`` are column names that its header is likely to hold."""
-    heads = {delimiter: _head(text, delimiter) for delimiter in _DELIMITERS}
-    counts = {
-        delimiter: [sum(any_number(cell) is not None for cell in cells) for _, cells in head]
-        for delimiter, head in heads.items()
-    }
-    # A wrong delimiter leaves numbers stuck to their neighbours.
-    delimiter = max(heads, key=lambda one: sum(counts[one][-10:]) / len(counts[one][-10:] or [0]))
-    head, numeric = heads[delimiter], counts[delimiter]
-    if not any(numeric):
-        likeliest = max(heads, key=lambda one: sum(len(cells) for _, cells in heads[one]))
-        if not list(islice(rows(text, likeliest), _HEAD_ROWS)):
-            raise InputError("it is empty")
-        raise InputError("it holds no rows of numbers, separated by commas, semicolons or tabs")
-
-    usual = max(numeric[len(numeric) // 2 :]) or max(numeric)
-    first = next(index for index, count in enumerate(numeric) if 2 * count > usual)
-    below = [cells for _, cells in head[first + 1 :]] or [head[first][1]]
-    # Of a title, a header and a row of units, the header has the most cells.
-    headers = [index for index in range(first + 1) if _is_header(head[index][1], below, names)]
-    if headers:
-        index = max(headers, key=lambda one: (*_fullness(head[one][1]), one))
-        if index + 1 == len(head):
-            raise InputError("it has a header, but no samples")
-        return Layout(delimiter, head[index][1], head[index + 1 :])
-    # With no header, only a short row that starts with a word is a title rather than a bad sample.
-    start = next(
-        index
-        for index, (_, cells) in enumerate(head)
-        if len(cells) >= len(head[first][1]) or not is_word(next(filter(None, cells)))
-    )
-    return Layout(delimiter, None, head[start:])
-
-
-def _head(text: io.StringIO, delimiter: str) -> list[Row]:
-    head: list[Row] = []
-    size = 0
-    try:
-        for number, cells in rows(text, delimiter):
-            cells = [cell.strip() for cell in cells]
-            while not cells[-1]:
-                cells.pop()
-            head.append((number, cells))
-            size += len(cells) if len(cells) > 1 else 0
-            if len(head) == _HEAD_ROWS or (size > _HEAD_CELLS and len(head) >= 4):
+    # Titles and export details are narrower than the table, and start with a word.
+    filled = [sum(map(bool, row.cells)) for row in head]
+    usual = median_high(filled[len(head) // 2 :])
+    headers = []
+    for index, (_, _, cells) in enumerate(head):
+        if 2 * filled[index] + (not cells[0]) > usual:
+            below = [row.cells for row in head[index + 1 :] if row.cells != cells]
+            if _is_header(cells, below, hints):
+                headers.append(index)
+            elif filled[index] >= usual or headers or not is_word(next(filter(None, cells))):
                 break
-    except InputError:
-        pass  # A wrong delimiter breaks quotes, and makes a wide row one cell. True faults recur.
+    if not headers:
+        titles = (one for one in range(index) if _is_title(head[one].cells, head[index].cells))
+        return Layout(delimiter, None, head[max(titles, default=-1) + 1 :])
+    # Of a row of groups, a header and a row of units, the header has the most different cells.
+    index = max(headers, key=lambda one: len(set(head[one].cells) - {""}))
+    if index + 1 == len(head):
+        raise InputError("it has a header, but no samples")
+    return Layout(delimiter, head[index].cells, head[index + 1 :])
+
+
+def _is_title(cells: list[str], sample: list[str]) -> bool:
+    """With no header, a row of mostly gaps is still a sample if it is as wide and as typed."""
+    pairs = zip(cells, sample, strict=False)
+    return len(cells) < len(sample) or any(is_word(one) > is_word(other) for one, other in pairs)
+
+
+def _head(content: bytes, delimiter: str) -> list[Row]:
+    # NumPy's savetxt writes its header as a comment.
+    lines = (line.decode().removeprefix("# ") for line in io.BytesIO(content))
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    head: list[Row] = []
+    size = line = 0
+    with suppress(csv.Error):  # A wrong delimiter makes a wide row one overlong cell.
+        for number, cells in enumerate(reader, 1):
+            if any(cells := [cell.strip() for cell in cells]):
+                head.append(Row(number, line, cells))
+                size += len(cells)
+            line = reader.line_num
+            if len(head) == _HEAD_ROWS or (size > _HEAD_CELLS and len(head) > _ENOUGH_ROWS):
+                break
     return head
 
 
-def _fullness(cells: list[str]) -> tuple[int, int]:
-    return sum(map(bool, cells)), sum(map(is_word, cells))
+def _merit(head: list[Row]) -> tuple[bool, int, float]:
+    """A wrong delimiter gives rows of one cell or of uneven widths, and leaves numbers stuck."""
+    widths = [len(row.cells) for row in head] or [1]
+    width, count = Counter(widths[len(widths) // 2 :]).most_common(1)[0]
+    steady = width > 1 and count == len(widths) - len(widths) // 2
+    numbers = sum(any_number(cell) is not None for row in head[-3:] for cell in row.cells[:999])
+    return steady, numbers, (width > 1) * widths.count(width) / len(widths)
 
 
-def _is_header(cells: list[str], below: list[list[str]], names: Collection[str]) -> bool:
+def _is_header(cells: list[str], below: list[list[str]], hints: Hints) -> bool:
     """Whether a row names the columns of the rows ``below`` it."""
-    filled = [column for column, cell in enumerate(cells) if cell]
-    if len(names) > 1 and set(names) <= set(cells):
+    names, words = set(map(folded, hints.names)), hints.words
+    if len(names) > 1 and set(map(folded, cells)).issuperset(names):
         return True
-    sample = max(below[:3], key=lambda row: sum(map(bool, row)))
-    if 2 * len(filled) <= sum(map(bool, sample)) - (not cells[0]):
-        return False
-    over_numbers = [
-        cells[column]
-        for column in filled
-        if column < len(sample) and any_number(sample[column]) is not None
-    ]
-    values = [value for cell in over_numbers if (value := any_number(cell)) is not None]
-    words = sum(map(is_word, over_numbers))
-    if not values or words > 2 * len(values):
-        return words > 0
+    if not below:
+        return all(is_word(cell) and cell not in words for cell in cells if cell)
+    over_numbers, lone, recurring, values, ranges = [], [], 0, [], []
+    for cell, column in zip(cells, zip_longest(*below, fillvalue=""), strict=False):
+        lower = set(column[len(column) // 2 :])
+        numbers = [value for value in map(any_number, lower) if value is not None]
+        numeric = len(numbers) > sum(map(is_word, lower))
+        if (value := any_number(cell)) is not None and numeric:
+            values.append(value)
+            ranges.append((min(numbers), max(numbers)))
+        elif cell in words or (cell and cell in column):
+            recurring += 1
+        elif is_word(cell) and numeric:
+            over_numbers.append(cell)
+        elif is_word(cell) and (len(set(column)) < len(column) or folded(cell) in LABEL_NAMES):
+            lone.append(cell)
+    names.update(LABEL_NAMES[:3], [folded(hints.label)])
+    if any(folded(cell) in names for cell in over_numbers + lone):
+        return True
+    if not values or len(over_numbers) > 2 * len(values):
+        return bool(over_numbers) or len(lone) > recurring
 
     # Numbers can be names too: wavelengths, or the 0, 1, 2 of an unnamed data frame.
-    if not all(left < right for left, right in pairwise(values)):
+    steps, (low, high) = np.diff(values), np.array(ranges).T
+    if len(values) < 3 or recurring or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    lone_words = [
-        cells[column]
-        for column in filled
-        if is_word(cells[column])
-        and not any(row[column : column + 1] == [cells[column]] for row in below)
-    ]
-    if any(word.lower() in _LABEL_NAMES or word in names for word in lone_words):
-        return True
-    counting = values == list(range(len(values)))
-    return len(values) >= (3 if counting else 8) if lone_words else counting and len(values) >= 8
+    counting, many = values[0] in (0, 1) and (steps == 1).all(), len(values) >= _ENOUGH_COLUMNS
+    judged = len(below) >= _ENOUGH_ROWS
+    strange = judged and 2 * np.sum((values < low) | (values > high)) >= len(values)
+    if over_numbers or lone:
+        return bool(over_numbers or counting or many or strange)
+    if not (counting and values[0] == 0):
+        return bool(strange and len(values) > 3 and np.ptp(steps) == 0)
+    if judged and not (many or strange):
+        raise InputError(
+            f"its first row, {','.join(cells)}, could be a header or a sample: put names in its "
+            "place if it is a header, or above it if it is a sample"
+        )
+    return bool(many or strange)

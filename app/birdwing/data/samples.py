@@ -2,16 +2,21 @@
 
 import gzip
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import count
 from math import prod
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from birdwing_golden.arrays import Array
+from birdwing_golden.arrays import Array, Ints
 from birdwing_golden.errors import InputError
+from birdwing_golden.network.front_end import Sampling
 from birdwing_golden.network.model import MAX_FEATURES
+from birdwing_golden.network.schema import Schema
+
+from .table import Cells, Table
 
 Split: TypeAlias = Literal["train", "test", "all"]
 Target: TypeAlias = Literal["classes", "values", "none"]
@@ -25,13 +30,20 @@ MAX_BYTES = 2 << 30
 class Data:
     """Samples ``x[sample, ...]``, and their labels ``y`` if they have any.
 
-    A table also gives the ``names`` of its features and the name of its ``label`` column.
+    A table also gives the ``names`` of its features, the name of its ``label`` column, and the
+    ``schema`` by which its columns became features. Validation never parts the samples of one of
+    the ``groups``. ``rest`` holds the columns that ``x`` does not hold as they were, so that a
+    model with another schema can read them. ``sampling`` says how signals were cut into samples.
     """
 
     x: Array
     y: Array | None = None
     names: tuple[str, ...] | None = None
     label: str | None = None
+    schema: Schema | None = field(default=None, repr=False)
+    groups: Ints | None = None
+    sampling: Sampling | None = None
+    rest: Table | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         x, y = self.x, self.y
@@ -39,10 +51,18 @@ class Data:
             raise InputError(f"the samples must be numbers, not {x.dtype}")
         if x.ndim < 2 or not x.size:
             raise InputError(f"there are no samples with features: their shape is {x.shape}")
-        if (features := prod(x.shape[1:])) > MAX_FEATURES:
+        if (features := prod(x.shape[1:])) > MAX_FEATURES and not self.sampling:
             raise InputError(f"{features:,} features are over the limit of {MAX_FEATURES:,}")
         if y is not None and y.shape[:1] != x.shape[:1]:
             raise InputError(f"there are {len(x):,} samples, but the labels have shape {y.shape}")
+        if self.groups is not None and self.groups.shape != x.shape[:1]:
+            raise InputError(f"there are {len(x):,} samples, but {len(self.groups):,} groups")
+        # A copy with other features, or other rows, has outgrown what its table said.
+        names = self.schema.feature_names if self.schema else ()
+        if len(names) not in (features, x.shape[-1]) or self.names not in (None, names):
+            object.__setattr__(self, "schema", None)
+        if self.rest and not (self.schema and x.shape == (len(self.rest.rows), len(names))):
+            object.__setattr__(self, "rest", None)
         for values, what in (x, "column"), (y, "label column"):
             if values is not None and values.dtype.kind in "fc" and not np.isfinite(values).all():
                 flat = values.reshape(len(x), -1)
@@ -64,7 +84,26 @@ class Data:
 
     def take(self, rows: slice | Array) -> "Data":
         """Some of the samples."""
-        return Data(self.x[rows], None if self.y is None else self.y[rows], self.names, self.label)
+        y, groups = (None if each is None else each[rows] for each in (self.y, self.groups))
+        return replace(
+            self, x=self.x[rows], y=y, groups=groups, rest=self.rest and self.rest.take(rows)
+        )
+
+    def table(self) -> Table:
+        """The columns that the samples came from, or else one for each feature."""
+        x = self.x.reshape(len(self), -1)
+        if not (self.schema and self.rest):
+            names = self.names or map(str, range(1, x.shape[1] + 1))
+            columns = [Cells(name, place + 1, x[:, place]) for place, name in enumerate(names)]
+            return Table(columns, np.arange(1, len(x) + 1), bool(self.names))
+        columns, place = list(self.rest.columns), 0
+        taken = {cells.number for cells in columns}
+        numbers = (number for number in count(1) if number not in taken)
+        for column in self.schema.inputs:
+            if column.is_plain:
+                columns.append(Cells(column.name, next(numbers), x[:, place]))
+            place += len(column.feature_names)
+        return replace(self.rest, columns=sorted(columns, key=lambda cells: cells.number))
 
 
 def from_arrays(x: Array, y: Array | None = None) -> Data:
@@ -76,15 +115,6 @@ def from_arrays(x: Array, y: Array | None = None) -> Data:
     if y is not None and y.dtype.kind == "S":
         y = np.char.decode(y, "utf-8")
     return Data(x[:, None] if x.ndim == 1 else x, y)
-
-
-def whole_if_exact(x: Array) -> Array:
-    """Integers, such as raw ADC words, stay integers, so that the core takes them as they are."""
-    if x.min(initial=0) >= -(2**53) and x.max(initial=0) <= 2**53:
-        whole = x.astype(np.int64)
-        if np.array_equal(whole, x):
-            return whole
-    return x
 
 
 def joined(parts: list[Data]) -> Data:

@@ -1,179 +1,185 @@
-"""CSV and TSV tables, as spreadsheets and programs save them."""
+"""The typed table, which files, data frames and lists of rows all become."""
 
-import io
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, dropwhile, islice
-from operator import itemgetter
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from reprlib import repr as shortened
+from typing import Any
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
 
-from birdwing_golden.arrays import Array, Floats
+from birdwing_golden.arrays import Array, Floats, Ints
 from birdwing_golden.errors import InputError
-from birdwing_golden.network.model import Model
 
-from . import labels
-from .cells import is_word, number, numbers
-from .columns import choose_columns
-from .layout import Layout, Row, find_layout, rows
-from .samples import Data, Target, check_size, open_bytes, whole_if_exact
-
-_BLOCK_CELLS = 1 << 14
+from .cells import decimal_mark, folded, lacks_number, number
 
 
-def read_table(
-    text: io.StringIO, label: str | None, ignore: Sequence[str], model: Model | None, target: Target
-) -> Data:
-    expected = (model and model.features.names) or ([label] if label else [])
-    layout = find_layout(text, expected)
-    columns = choose_columns(layout, label, ignore, model)
-    position = None if target == "none" else columns.label
-    table = _Table(text, layout)
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Column ``number``, counted from 1. Its ``values`` are numbers, booleans or times.
 
-    y: Array | None = None
-    if position is not None and target == "values":
-        values, _ = table.read([*columns.features, position], None)
-        x, y = values[:, :-1], values[:, -1]
-    else:
-        x, cells = table.read(columns.features, position)
-        if position is not None:
-            if (missing := labels.first_missing(cells)) is not None:
-                row = next(islice(table.rows(), missing, None))[0]
-                raise table.fault(row, position, cells[missing], "a label")
-            y = labels.from_text(cells)
-    return Data(whole_if_exact(x), y, columns.names, columns.label_name)
+    In a column of text they index its distinct ``words``, so that each is interpreted once.
+    ``objects`` are those words as a data frame held them, and ``nominal`` ones were declared to
+    be categories.
+    """
 
+    name: str
+    number: int
+    values: Array
+    words: list[str] | None = None
+    objects: list[Any] | None = None
+    nominal: bool = False
 
-def read_text(path: Path) -> io.StringIO:
-    check_size(path.stat().st_size)
-    content = io.BytesIO()
-    with open_bytes(path) as file:
-        while block := file.read(1 << 24):
-            content.write(block)
-            check_size(content.tell())
-    text = (
-        UnicodeDammit(content.getvalue(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
-        or ""
-    )
-    if "\0" in text:
-        raise InputError(
-            "it is not a text table. Save it as CSV, or name it .npz or .gz if it is one"
-        )
-    return io.StringIO(text, newline="")
-
-
-class _CellError(InputError):
-    def __init__(self, message: str, row: int, column: int) -> None:
-        super().__init__(message)
-        self.place = row, column
-
-
-@dataclass(frozen=True)
-class _Table:
-    text: io.StringIO
-    layout: Layout
-
-    def rows(self) -> Iterator[Row]:
-        """The rows of samples, each as wide as the table. Joined files repeat their header."""
-        first, width, header = self.layout.head[0][0], self.layout.width, self.layout.header
-        for row in dropwhile(lambda row: row[0] < first, rows(self.text, self.layout.delimiter)):
-            cells = row[1]
-            if len(cells) != width:
-                if any(map(str.strip, cells[width:])):
-                    raise InputError(
-                        f"row {row[0]} has more cells than the table's {width} columns"
-                    )
-                cells[:] = (cells + [""] * width)[:width]
-            if cells != header:
-                yield row
-
-    def read(self, columns: list[int], label: int | None) -> tuple[Floats, list[str]]:
-        """The numbers in ``columns`` and the text in ``label``, by the file's own decimal mark."""
-        likely, other = ",." if self.layout.delimiter == ";" else ".,"
-        with suppress(ValueError):
-            return self._read_clean(columns, label, likely)
+    @classmethod
+    def of(cls, name: str, number: int, series: Any, mark: str = ".") -> "Cells":
+        """From a pandas Series."""
+        kind = series.dtype.kind
+        if kind in "biuf" and isinstance(series.dtype, np.dtype):
+            return cls(name, number, series.to_numpy())
+        if kind in "iuf" or (kind == "b" and not series.hasnans):
+            gaps = {"dtype": np.float64, "na_value": np.nan} if series.hasnans else {}
+            return cls(name, number, series.to_numpy(**gaps))
+        if kind in "Mm":
+            return cls(name, number, series.to_numpy(f"{kind}8[us]"))
         try:
-            x, cells, grouped = self._read(columns, label, likely)
-        except _CellError as first:
-            try:
-                return self._read(columns, label, other)[:2]
-            except _CellError as second:
-                raise max(first, second, key=lambda error: error.place) from None
-        if grouped:
-            try:
-                self._read(columns, label, other)
-            except _CellError:
-                return x, cells
-            raise grouped
-        return x, cells
+            codes, found = series.factorize()
+        except TypeError as error:
+            raise InputError(f"column {name} holds more than one value in a cell") from error
+        objects = [*found.tolist(), ""]
+        words = [
+            one.strip() if isinstance(one, str) else str(one).replace(".", mark) for one in objects
+        ]
+        return cls(name, number, codes % len(words), words, objects, series.dtype == "category")
 
-    def _read_clean(
-        self, columns: list[int], label: int | None, mark: str
-    ) -> tuple[Floats, list[str]]:
-        """Twice as fast as ``_read``, but raises ``ValueError`` at anything irregular."""
-        self.text.seek(0)
-        lines = list(islice(self.text, self.layout.head[0][0] - 1, None))
-        if any('"' in line for line in lines):
-            raise ValueError("quoted cells")
-        swap = str.maketrans(",.", ".,")
-        used = set(columns)
-        row = [(f"{n}", np.float64 if n in used else object) for n in range(self.layout.width)]
-        table = np.loadtxt(
-            lines if mark == "." else (line.translate(swap) for line in lines),
-            row,
-            delimiter=self.layout.delimiter,
-            comments=None,
-            ndmin=1,
+    @cached_property
+    def text(self) -> tuple[Ints, list[str]]:
+        """Any column as indices into words, all of which occur."""
+        if self.words is None:
+            found, codes = np.unique(self.values, return_inverse=True)
+            return codes, ["" if one != one else str(one).removesuffix(".0") for one in found]
+        occurs = np.bincount(self.values, minlength=len(self.words)) > 0
+        words = [word for word, used in zip(self.words, occurs.tolist(), strict=True) if used]
+        return (np.cumsum(occurs) - 1)[self.values], words
+
+    def holds(self, word: str) -> Array:
+        """Which cells hold exactly ``word``."""
+        if self.words is not None:
+            return np.array([one == word for one in self.words])[self.values]
+        if not word:
+            return np.asarray(self.values != self.values)
+        return np.asarray(
+            self.values == (np.nan if (value := number(word, ".")) is None else value)
         )
-        x = np.empty((len(table), len(columns)))
-        for place, column in enumerate(columns):
-            x[:, place] = table[f"{column}"]
-        if not np.isfinite(x).all():
-            raise ValueError("cells that are not finite")
-        cells = [] if label is None else list(map(str.strip, table[f"{label}"]))
-        return x, cells if mark == "." else [cell.translate(swap) for cell in cells]
 
-    def _read(
-        self, columns: list[int], label: int | None, mark: str
-    ) -> tuple[Floats, list[str], InputError | None]:
-        """Also gives the error to raise should the other mark, read as grouping, fit as well."""
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """``rows`` numbers each row as its source does. Without a ``header``, names are numbers.
+
+    ``mark`` is the decimal mark, or just the likelier one unless ``settled``. In a ``typed``
+    table, text that looks like a number was meant as text. ``targets`` are declared labels.
+    """
+
+    columns: list[Cells]
+    rows: Ints
+    header: bool = True
+    mark: str = "."
+    settled: bool = False
+    typed: bool = False
+    targets: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, frame: Any, *, header: bool = True, typed: bool = True) -> "Table":
+        """From a pandas DataFrame, without its index."""
+        if not frame.size:
+            raise InputError(f"there are no samples with features: their shape is {frame.shape}")
+        columns = [
+            Cells.of(str(name if header else place).strip(), place, series)
+            for place, (name, series) in enumerate(frame.items(), 1)
+        ]
+        return cls(columns, np.arange(1, len(frame) + 1), header, typed=typed)
+
+    def take(self, rows: slice | Array) -> "Table":
+        columns = [replace(cells, values=cells.values[rows]) for cells in self.columns]
+        return replace(self, columns=columns, rows=self.rows[rows])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Cells]]:
+        found = defaultdict(list)
+        for cells in self.columns if self.header else ():
+            found[folded(cells.name)].append(cells)
+        return found
+
+    @cached_property
+    def _by_number(self) -> dict[str, Cells]:
+        return {str(cells.number): cells for cells in self.columns}
+
+    def named(self, name: str) -> Cells | None:
+        """The column of this name, or else of this name in another case."""
+        alike = self._by_name.get(folded(name), [])
+        found = [cells for cells in alike if cells.name == name] or alike
+        if len(found) > 1:
+            first, second = found[0].number, found[1].number
+            raise InputError(f"columns {first} and {second} are both named {name!r}")
+        return found[0] if found else None
+
+    def find(self, name: str) -> Cells:
+        """The column that a user means: by its name, or by its number from 1."""
+        if found := self.named(name) or self._by_number.get(name):
+            return found
+        if self.header:
+            raise InputError(f"it has no column {name!r}; the header has {self.heading}")
+        last = self.columns[-1].number
+        raise InputError(f"it has no header, so give {name!r} as a number from 1 to {last}")
+
+    @property
+    def heading(self) -> str:
+        return listed(cells.name for cells in self.columns)
+
+    def numbers(self, cells: Cells) -> Floats:
+        """A column's values, with NaN for each gap."""
+        if cells not in self._numbers:
+            self._numbers[cells] = self._parsed(cells)
+        return self._numbers[cells]
+
+    @cached_property
+    def _numbers(self) -> dict[Cells, Floats]:
+        return {}
+
+    def _parsed(self, cells: Cells) -> Floats:
+        if cells.words is None:
+            if cells.values.dtype.kind in "Mm":
+                start = np.zeros((), cells.values.dtype)
+                return np.asarray((cells.values - start) / np.timedelta64(1, "s"))
+            if (infinite := np.isinf(cells.values)).any():
+                raise self.fault(cells, infinite, "is not a number")
+            return cells.values
+        codes, words = cells.text
+        found = self.mark if self.settled else decimal_mark(words)
+        mark = found or self.mark
         other = "," if mark == "." else "."
-        # A repeated first column keeps a single one from being picked as a bare string.
-        pick = itemgetter(*columns, columns[0])
-        blocks, texts, grouped = [], [], None
-        source = self.rows()
-        while block := list(islice(source, _BLOCK_CELLS // len(columns) + 1)):
-            cells = list(chain.from_iterable([pick(row)[:-1] for _, row in block]))
-            values = numbers(cells, mark)
-            if not (finite := np.isfinite(values)).all():
-                row, column = divmod(bad := int(finite.argmin()), len(columns))
-                wanted = (
-                    "a number" if number(cells[bad], other) is None else f"a number like 1{mark}5"
-                )
-                raise self.fault(block[row][0], columns[column], cells[bad], wanted)
-            if not grouped and other in "".join(cells):
-                index = next(index for index, cell in enumerate(cells) if other in cell)
-                row, column = divmod(index, len(columns))
-                cell = cells[index].strip()
-                grouped = InputError(
-                    f"{self._place(block[row][0], columns[column])}: {cell!r} could be thousands "
-                    f"or decimals. Write {cell}{mark}0 for thousands or {cell}0 for decimals"
-                )
-            blocks.append(values)
-            if label is not None:
-                texts += [row[label].strip() for _, row in block]
-        return np.concatenate(blocks or [np.empty(0)]).reshape(-1, len(columns)), texts, grouped
+        values = np.array([number(word, mark) for word in words], np.float64)
+        unread = np.flatnonzero(np.isnan(values)).tolist()
+        if strays := [code for code in unread if not lacks_number(words[code])]:
+            advice = "" if number(words[strays[0]], other) is None else f" like 1{mark}5"
+            raise self.fault(cells, np.isin(codes, strays), f"is not a number{advice}")
+        if not found and (grouped := np.array([other in word[1:] for word in words])).any():
+            word = words[grouped.argmax()]
+            fix = f"Write {word}{mark}0 for thousands or {word}0 for decimals"
+            raise self.fault(
+                cells, codes == grouped.argmax(), f"could be thousands or decimals. {fix}"
+            )
+        return values[codes]
 
-    def fault(self, row: int, column: int, cell: str, wanted: str) -> InputError:
-        found = f"{shortened(cell)} is not {wanted}" if cell.strip() else f"{wanted} is missing"
-        if wanted == "a number" and all(map(is_word, self.layout.cells(column))):
-            found += ". Name a column of text with --label, or leave it out with --ignore"
-        return _CellError(f"{self._place(row, column)}: {found}", row, column)
+    def fault(self, cells: Cells, where: Array, complaint: str) -> InputError:
+        """An error about the first cell that the mask ``where`` marks."""
+        row, (codes, words) = where.argmax(), cells.text
+        name = f" ({cells.name})" if self.header else ""
+        cell = shortened(words[codes[row]]) if words[codes[row]] else "an empty cell"
+        return InputError(f"row {self.rows[row]}, column {cells.number}{name}: {cell} {complaint}")
 
-    def _place(self, row: int, column: int) -> str:
-        name = f" ({self.layout.header[column]})" if self.layout.header else ""
-        return f"row {row}, column {column + 1}{name}"
+
+def listed(names: Iterable[str]) -> str:
+    shown = [repr(name) for name in names if name]
+    return ", ".join(shown[:8]) + (f" and {len(shown) - 8:,} more" if len(shown) > 8 else "")

@@ -45,6 +45,11 @@ class Column:
         return self.kind not in ("label", "unused")
 
     @property
+    def is_plain(self) -> bool:
+        """Whether its cells are its feature, as they are."""
+        return self.kind == "number" and self.fill is None
+
+    @property
     def feature_names(self) -> list[str]:
         return [f"{self.name}={category}" for category in self.categories] or [self.name]
 

@@ -99,7 +99,7 @@ def test_an_import(run, tmp_path):
     ("command", "message"),
     [
         ("train absent.csv -o digits.bw", "absent.csv: No such file"),
-        ("train table.csv -o digits.bw", "row 2, column 1 ([/kind])"),
+        ("train table.csv -o digits.bw", "it could be column '[/kind]'"),
         ("train table.csv -o table.csv", "cannot write table.csv"),
         ("train digits -o .", "it is a folder"),
         ("train digits -o digits.bw/inside", "not a folder"),

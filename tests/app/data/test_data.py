@@ -37,6 +37,26 @@ def test_splits(folder, name):
         assert (data.x.tolist(), data.y.tolist()) == (X[rows].tolist(), Y[rows].tolist())
 
 
+@pytest.mark.parametrize(
+    ("names", "rows"),
+    [
+        ("x y x_test y_test", ([0, 1], [2, 3])),
+        ("x_train y_train x_val y_val", ([0, 1], [2, 3])),
+        ("test_X test_y train_X train_y", ([2, 3], [0, 1])),
+    ],
+)
+def test_other_names_of_splits(tmp_path, names, rows):
+    arrays = dict(zip(names.split(), [X[:2], Y[:2], X[2:], Y[2:]], strict=True))
+    np.savez(tmp_path / "a.npz", **arrays)
+    for split, wanted in zip(("train", "test"), rows, strict=True):
+        assert load_data(tmp_path / "a.npz", split).x.tolist() == X[wanted].tolist()
+
+
+def test_a_test_split_comes_before_a_validation_split(tmp_path):
+    np.savez(tmp_path / "a.npz", x_train=X[:1], x_val=X[1:3], x_test=X[3:])
+    assert [len(load_data(tmp_path / "a.npz", split)) for split in ("test", "all")] == [1, 4]
+
+
 def test_digits_keep_a_test_split_apart():
     train, test, whole = (load_data("digits", split) for split in ("train", "test", "all"))
     assert (train.x.shape, test.x.shape) == ((1347, 8, 8), (450, 8, 8))
@@ -66,7 +86,7 @@ def test_a_file_cut_anywhere_is_refused(folder, name):
         ({"x": X, "y": Y[:2]}, "4 samples"),
         ({"x": X, "y": np.eye(4)}, "one label"),
         ({"x": X, "y": Y.astype(object)}, "allow_pickle"),
-        ({"x": [[1.0, 2.0], [3.0, np.nan]], "y": [0, 1]}, "row 2, column 2 is nan"),
+        ({"x": [[[1.0, 2.0]], [[3.0, np.nan]]], "y": [0, 1]}, "row 2, column 2 is nan"),
         ({"x": X, "y": [0, 1, np.nan, 1]}, "row 3, label"),
         ({"x": X * 1j, "y": Y}, "complex"),
         ({"x": X[:0], "y": Y[:0]}, "no samples"),

@@ -2,6 +2,7 @@ import gzip
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from birdwing import load_data
@@ -53,6 +54,10 @@ HABITS = {
     "margins": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "spaces": CLEAN.replace(",", " , "),
     "row index": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+    "aligned with spaces": 'length "width µm" kind\n 5.1  -3.5 café\n1234.5 \t0.25 NA\n6 7 007 \n',
+    "savetxt header": "# " + CLEAN,
+    "groups above the header": "size,size,\n" + CLEAN,
+    "currency and percent": CLEAN.replace("5.1", "$5.1").replace("0.25", "25%"),
     "joined files": CLEAN.replace("6,7", "length,width µm,kind\n6,7"),
 }
 
@@ -84,10 +89,45 @@ def test_numbers_as_column_names(read, header):
 
 
 @pytest.mark.parametrize(
-    "labels", [["007", "7", "07"], ["1.50", "1.5", "1e3"], ["NA", "None", "null"], ["TRUE", "1"]]
+    "labels",
+    [["007", "7", "07"], ["1.50", "2.5", "1e3"], ["NA", "None", "null"], ["TRUE", "1"], ["a", "A"]],
 )
 def test_labels_stay_as_written(read, labels):
     assert read("a,y\n" + "".join(f"1,{label}\n" for label in labels)).y.tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("written", "read_as"),
+    [
+        ("1|1.0|1.0e+00|-0|+2", [1, 1, 1, 0, 2]),
+        ("1.50|1.5|1.50|x", ["1.50", "1.50", "1.50", "x"]),
+        (">50K|>50K.|>50K|\uff1e50K", [">50K"] * 4),
+        ("TRUE|true|true |No|no|No", ["true"] * 3 + ["No"] * 3),
+        ("caf\u00e9|cafe\u0301|cafe\u0301", ["caf\u00e9"] * 3),
+    ],
+)
+def test_spellings_of_a_label_are_one(read, written, read_as):
+    rows = "".join(f"1,{label}\n" for label in written.split("|"))
+    assert read("a,y\n" + rows).y.tolist() == read_as
+
+
+@pytest.mark.parametrize("header", ["0,1,2,3", "4000,3000,2000,label", "900,700,300,grade"])
+def test_a_header_of_numbers_over_numbers(read, header):
+    rows = [[20.5 + n % 4, 7 - n % 3, 50 + n % 5, n % 2] for n in range(30)]
+    data = read("\n".join([header, *(",".join(map(str, row)) for row in rows)]))
+    assert np.column_stack([data.x, data.y]).tolist() == rows
+
+
+@pytest.mark.parametrize("first", ["NA,2,a", "?,?,a", ",,a", "1,2,rare"])
+def test_an_odd_first_sample_is_no_header_and_no_title(read, first):
+    data = read(f"{first}\n3,4,b\n5,6,a\n5,6,a\n")
+    assert (len(data), data.names) == (4, None)
+
+
+@pytest.mark.parametrize("header", ["", "cap,stem,kind\n"])
+def test_a_table_of_words_alone(read, header):
+    data = read(header + "red,thin,x\nblue,thin,z\nred,thick,z\nblue,thick,x\n")
+    assert (data.x[0].tolist(), data.y.tolist()) == ([0, 1, 0, 1], list("xzzx"))
 
 
 def test_integers_stay_integers(read):
@@ -102,8 +142,8 @@ def test_a_late_decimal_comma_is_seen(read):
 
 
 def test_a_very_wide_table(read):
-    data = read(",".join(["3.5"] * 65_536 + ["a\n"]) * 2)
-    assert data.x.shape == (2, 65_536)
+    data = read(",".join(["3.5".ljust(70, "0")] * 2000 + ["a\n"]) * 2)
+    assert data.x.shape == (2, 2000)
 
 
 def test_named_label_and_ignored_columns(read):
@@ -141,28 +181,28 @@ def test_values_as_targets(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("0.25", ""), r"row 3, column 2 \(width µm\): a number is missing"),
         *[
             ("Title\n\n" + CLEAN.replace("5.1", bad), f"row 4, column 1 .*{bad}")
-            for bad in ("NaN", "inf", "1e999", "1_0", "five", "#DIV/0!")
+            for bad in ("inf", "1_0", "five")
         ],
-        ("NA,2,a\n3,4,b\n5,6,a\n", "row 1, column 1: 'NA' is not"),
-        ("NA,NA,a\n3,4,b\n5,6,a\n", "row 1, column 1: 'NA' is not"),
+        (CLEAN.replace("\n", "\ncm,µm,\n", 1), "row 2, column 1 .*'cm' is not a number"),
+        ("a b y\n1 2 x\n3 z\n4 5 x\n6 7 z\n8 9 z\n", "row 3 has fewer than 3 cells"),
+        (CLEAN + "6,7,a\n" * 300 + "1,2,a,3,4\n", "row 305 has more cells"),
+        ("0,1,2\n" + "0,2,1\n3,0,2\n2,1,3\n" * 6, "could be a header or a sample"),
         ("x,2,a\n3,4,b\n5,6,7\n", "row 1, column 1: 'x' is not"),
         ("x,2,1,a\n3,4,5,b\n5,6,7,a\n", "row 1, column 1: 'x' is not"),
-        (CLEAN.replace("NA", ""), "row 3, column 3 .*label is missing"),
+        (CLEAN.replace("NA", ""), "row 3, column 3 .*empty cell is not a label"),
         (CLEAN.replace("NA", "#N/A"), "row 3, column 3 .*not a label"),
         ("a,y\n1,0\n2,1\n3,NaN\n", "row 4, column 2 .*not a label"),
-        (CLEAN[:-7], "row 4, column 2 .*missing"),
+        (CLEAN[:-7], "row 4, column 3 .*empty cell"),
         (CLEAN.replace("6,7", "6,7,8"), "row 4 has more cells"),
-        (CLEAN.replace("NA", '"NA'), "row 3 cannot be split"),
+        (CLEAN.replace("NA", '"NA'), "row 3 has an unclosed quote"),
         ("a;b;y\n1,5;2;x\n3,5;2.5;z\n", "row 3, column 2 .*like 1,5"),
         ("a\ty\n12\tx\n1,234\tz\n", "row 3, column 1 .*thousands or decimals"),
         ("a;y\n12;x\n1.234;z\n", "row 3, column 1 .*thousands or decimals"),
-        ("kind,a\ncat,1\ndog,2\n", "--label"),
         ("a,a,y\n1,2,3\n", "columns 1 and 2 are both named 'a'"),
         ("y\n1\n2\n", "at least one column of features"),
-        ("a,b,y\n", "no rows of numbers"),
+        ("a,b,y\n", "no samples"),
         ("", "empty"),
         (b"PK\x03\x04\x00\x00", "not a text table"),
     ],
@@ -179,26 +219,70 @@ def test_a_table_that_does_not_suit_the_model(read):
         read("1,2,3,4\n4,3,2,1\n", model=model_of())
 
 
+FRAME = pd.DataFrame(
+    {"heat": [0.1, np.nan, 1 / 3], "maker": ["b", "a", None], "rpm": [7, 9, 8], "state": [1, 0, 1]}
+)
+ARFF = """% A comment, 1, 2
+@relation pumps
+@attribute heat numeric
+@attribute maker {a,b}
+@attribute rpm integer
+@attribute state {0,1}
+@data
+0.1,b,7,1
+?,a,9,0
+0.3333333333333333,?,8,1
+"""
+WRITERS = {
+    "t.csv": FRAME.to_csv,
+    "t.parquet": FRAME.to_parquet,
+    "t.xlsx": lambda path: FRAME.to_excel(path, index=False, startrow=2, startcol=1),
+    "t.arff": lambda path: path.write_text(ARFF),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_gives_the_same_samples(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    for data in load_data(tmp_path / name), load_data(FRAME):
+        assert data.x.tolist() == [[0.1, 0, 0, 1, 7], [0.1, 0, 1, 0, 9], [1 / 3, 1, 0, 0, 8]]
+        assert data.names == ("heat", "maker=", "maker=a", "maker=b", "rpm")
+        assert (data.y.tolist(), data.label) == ([1, 0, 1], "state")
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.arff"])
+def test_a_cut_file_of_any_format_is_refused(tmp_path, name):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[:60])
+    with pytest.raises(InputError, match=name):
+        load_data(path)
+
+
+def test_a_workbook_of_two_tables_is_refused(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        for name in "train", "test":
+            FRAME.to_excel(book, sheet_name=name)
+    with pytest.raises(InputError, match="'train', 'test' each hold a table"):
+        load_data(tmp_path / "t.xlsx")
+
+
 def test_openml(monkeypatch):
-    import pandas as pd
     from sklearn import datasets, utils
 
     asked = []
-    frame = pd.DataFrame({"class": pd.Categorical(["b", "a"]), "v1": [0.1, 1 / 3], "v2": [2, 3]})
+    frame = pd.DataFrame({"kind": pd.Categorical(["b", "a"]), "v1": [0.1, 1 / 3], "also": [2, 3]})
 
     def fetch(**options):
         asked.append(options)
         if options.get("name") == "absent":
             raise ValueError("No active dataset absent found.")
-        return utils.Bunch(frame=frame, target_names=["class"])
+        return utils.Bunch(frame=frame, target_names=["kind", "also"])
 
     monkeypatch.setattr(datasets, "fetch_openml", fetch)
     data = load_data("openml:pair")
-    assert (data.x.tolist(), data.y.tolist()) == ([[0.1, 2], [1 / 3, 3]], ["b", "a"])
-    assert data.names == ("v1", "v2")
+    assert (data.x.tolist(), data.y.tolist()) == ([[0.1], [1 / 3]], ["b", "a"])
     with pytest.raises(InputError, match="No active dataset"):
         load_data("openml:absent")
-    frame.loc[1, "v1"] = np.nan
-    with pytest.raises(InputError, match=r"column 2 \(v1\): a number is missing"):
-        load_data("openml:61")
+    data = load_data("openml:61", label="also")
+    assert (data.names, data.y.tolist()) == (("v1",), [2, 3])
     assert (asked[0]["name"], asked[-1]["data_id"]) == ("pair", 61)

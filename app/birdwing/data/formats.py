@@ -1,0 +1,163 @@
+"""Tables from text, Excel, Parquet and ARFF files and from OpenML, through pandas and SciPy."""
+
+import io
+import json
+import re
+import warnings
+import zipfile
+from dataclasses import replace
+from itertools import chain, repeat, zip_longest
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from birdwing_golden.errors import InputError
+
+from .cells import decimal_mark, folded, is_word
+from .layout import LABEL_NAMES, Hints, find_layout
+from .samples import check_size, open_bytes
+from .table import Cells, Table, listed
+
+_MANY_VALUES = 150
+
+
+def read_table(path: Path, hints: Hints) -> Table:
+    """Read a file by its suffix. Any but those of the other formats is delimited text."""
+    check_size(path.stat().st_size)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".parquet", ".pq"):
+        from pyarrow.parquet import read_metadata
+
+        sizes = read_metadata(path)
+        check_size(8 * sizes.num_rows * sizes.num_columns)
+        return Table.of(pd.read_parquet(path))
+    if suffix == ".arff":
+        return _read_arff(_text(path))
+    text = _sheet(path) if suffix in (".xlsx", ".xlsm") else _text(path)
+    return _read_delimited(text.encode(), hints)
+
+
+def fetch_table(name: str) -> Table:
+    """The OpenML data set of this name or number, which scikit-learn downloads and caches."""
+    from sklearn import datasets
+
+    which = {"data_id": int(name)} if name.isdecimal() else {"name": name}
+    try:
+        found = datasets.fetch_openml(**which, as_frame=True)
+    except (OSError, ValueError) as error:
+        raise InputError(f"OpenML did not give it ({error})") from error
+    return replace(Table.of(found.frame, typed=False), targets=tuple(found.target_names))
+
+
+def _text(path: Path) -> str:
+    content = bytearray()
+    with open_bytes(path) as file:
+        while block := file.read(1 << 24):
+            content += block
+            check_size(len(content))
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", "replace")  # What Excel on Windows saves.
+    if "\0" in text:
+        raise InputError(
+            "it is not a text table. Save it as CSV, or give it the suffix of its format"
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _sheet(path: Path) -> str:
+    """A workbook's table as CSV, since a sheet too may have a title, margins or no header."""
+    with zipfile.ZipFile(path) as listing:
+        check_size(sum(entry.file_size for entry in listing.infolist()))
+    sheets = pd.read_excel(
+        path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+    )
+    tables = [name for name, sheet in sheets.items() if min(sheet.shape) > 1]
+    if len(tables) > 1:
+        raise InputError(f"its sheets {listed(tables)} each hold a table: save one by itself")
+    sheet = sheets[tables[0]] if tables else max(sheets.values(), key=len)
+    return str(sheet.to_csv(header=False, index=False, sep="\t", lineterminator="\n"))
+
+
+def _read_arff(text: str) -> Table:
+    from scipy.io import arff
+
+    try:
+        rows, _ = arff.loadarff(io.StringIO(text))
+    except (arff.ArffError, NotImplementedError, ValueError, IndexError, StopIteration) as error:
+        raise InputError(f"SciPy cannot read this ARFF ({error}): save it as CSV") from error
+    frame = pd.DataFrame(rows)
+    for name in frame.select_dtypes(object):
+        frame[name] = frame[name].str.decode("ascii").replace("?", None).astype("category")
+    return Table.of(frame, typed=False)
+
+
+def _read_delimited(content: bytes, hints: Hints) -> Table:
+    layout = find_layout(content, hints)
+    delimiter, header, first = layout.delimiter, layout.header, layout.head[0]
+    heads = list(zip_longest(*(row.cells for row in layout.head), fillvalue=""))
+    found = decimal_mark(cell for head in heads for cell in head)
+    mark = found or ("," if delimiter == ";" else ".")
+    width = len(header) if header else max(len(row.cells) for row in layout.head[:3])
+    titles = header or [str(place) for place in range(1, width + 1)]
+
+    # A column that may be the label is read as text, since 007 and 1.50 must keep their spelling.
+    labels = {*LABEL_NAMES, folded(hints.label), folded(titles[-1])}
+    types = {
+        place: str
+        for place, (title, head) in enumerate(zip(titles, heads, strict=False))
+        if is_word(head[0])
+        or (labels & {folded(title), str(place + 1)} and len(set(head)) < _MANY_VALUES)
+    }
+    file = io.BytesIO(content)
+    for _ in range(first.line):
+        file.readline()
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                file,
+                sep=r"\s+" if delimiter == " " else delimiter,
+                decimal=mark if mark != delimiter else ".",
+                names=range(max(width, len(heads)) + 1),
+                dtype=types,
+                index_col=False,
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                na_values=[""],
+            )
+    except pd.errors.ParserError as error:
+        if not (place := re.search(r"in line (\d+)|starting at row (\d+)", str(error))):
+            raise
+        row = first.number + (int(place[1]) - 1 if place[1] else int(place[2]))
+        fault = f"has more cells than the table's {width} columns"
+        raise InputError(f"row {row} {fault if place[1] else 'has an unclosed quote'}") from error
+
+    names = chain(titles, repeat(""))
+    columns = [Cells.of(next(names), place + 1, series, mark) for place, series in frame.items()]
+    settled = bool(found) or any(
+        np.nansum(cells.values % 1) for cells in columns if cells.values.dtype.kind == "f"
+    )
+    table = Table(columns, np.arange(len(frame)) + first.number, bool(header), mark, settled)
+    for extra in columns[width:]:
+        if not (empty := extra.holds("")).all():
+            row = table.rows[empty.argmin()]
+            raise InputError(f"row {row} has more cells than the table's {width} columns")
+    table = _without(replace(table, columns=columns[:width]), [""] * width)
+    if header:
+        table = _without(table, header)  # Joined files repeat it.
+    if delimiter == " " and (short := table.columns[-1].holds("")).any():
+        raise InputError(f"row {table.rows[short.argmax()]} has fewer than {width} cells")
+    return table
+
+
+def _without(table: Table, row: list[str]) -> Table:
+    """Drop the rows that hold exactly these cells."""
+    same = np.ones(len(table.rows), bool)
+    for cells, word in zip(table.columns, row, strict=True):
+        same &= cells.holds(word)
+        if not same.any():
+            return table
+    return table.take(~same)
