@@ -1,6 +1,7 @@
 """Building a core: its counts against nextpnr's, its cache, and its netlist in a larger design."""
 
 import json
+import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -9,13 +10,17 @@ import numpy as np
 import pytest
 
 from birdwing_golden.errors import InputError
+from birdwing_hw.devices import DEVICES
 from birdwing_hw.flow import build as building
 from birdwing_hw.flow import floorplan, sources
+from birdwing_hw.flow.yowasp import run_nextpnr, run_yosys
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
 from birdwing_hw.plan.estimate import estimate
 from birdwing_hw.plan.search import CoreOptions
 from random_models import random_model
+
+EXAMPLE = Path(__file__).parents[3] / "examples" / "larger_design"
 
 
 def used(folder, device):
@@ -78,6 +83,27 @@ def test_the_hard_blocks_hold_their_registers(built):
         sides = [side for side in "AB" if cell["parameters"][f"REGMODE_{side}"] == "OUTREG"]
         assert sides
         assert all(cell["connections"][f"OCE{side}"] == ["1"] for side in sides)
+
+
+def test_the_netlist_goes_into_a_larger_design_as_it_was_routed(folder, built, tmp_path):
+    work = shutil.copytree(EXAMPLE, tmp_path / "design")
+    shutil.copy(built.netlist, work)
+    top = (work / "top.v").read_text()
+    for key in "input_bytes_per_beat", "beats_per_sample", "output_bytes_per_beat", "address_bits":
+        top = re.sub(rf"{key.upper()} = \d+", f"{key.upper()} = {getattr(folder.info, key)}", top)
+    (work / "top.v").write_text(top)
+    run_yosys(["script link.ys"], work)
+    options = ["--json", "top.json", "--write", "routed.json", "--report", "report.json"]
+    run_nextpnr(DEVICES["ecp5-25k"], options, work)
+
+    report = json.loads((work / "report.json").read_text())
+    assert 0 < report["utilization"]["TRELLIS_COMB"]["used"] - built.lut4 < 100
+    assert min(clock["achieved"] for clock in report["fmax"].values()) > 0.7 * built.routed_mhz
+    (routed,) = json.loads((work / "routed.json").read_text())["modules"].values()
+    for kind in "MULT18X18D", "DP16KD":
+        placed = [cell for cell in routed["cells"].values() if cell["type"] == kind]
+        sites = {cell["attributes"]["BEL"] for cell in cells_of(built, kind)}
+        assert {cell["attributes"]["NEXTPNR_BEL"] for cell in placed} == sites
 
 
 def test_it_is_rebuilt_only_if_the_verilog_or_the_flow_changes(
