@@ -7,7 +7,6 @@ from amaranth import Cat, Signal
 
 from birdwing_hw.gateware.control import OKAY
 from birdwing_hw.interface.registers import Control, Register
-from birdwing_hw.plan.folded import FoldedPlan
 from birdwing_hw.plan.options import CoreOptions
 from birdwing_hw.plan.search import plan_core
 from birdwing_hw.plan.store import STORE_LATENCY
@@ -19,20 +18,24 @@ LONGEST_TRANSFER = 21
 
 DEPTH = 7
 
+SAMPLE_CLOCKS = LONGEST_TRANSFER + 8
+"""A sample outlasts a transfer, so that only waiting for IDLE can protect it."""
 
-class SlowPlan(FoldedPlan):
-    """A sample outlasts a transfer, so that only waiting for IDLE can protect it."""
 
-    result_clock = LONGEST_TRANSFER + 8
-    wake_clocks = 1
+def with_slow_datapath(plan):
+    class Slow(type(plan)):
+        result_clock = SAMPLE_CLOCKS
+        wake_clocks = 1
+
+    return Slow(**{field.name: getattr(plan, field.name) for field in fields(plan)})
 
 
 def control_proof():
     model = random_model(
         features=1, shared=((1, 1), (1, 1)), planes=(1,), classes=2, members=1, functions=1
     )
-    plan = plan_core(model, CoreOptions(interval=SlowPlan.result_clock))
-    core = HollowCore(SlowPlan(**{f.name: getattr(plan, f.name) for f in fields(plan)}), model)
+    plan = plan_core(model, CoreOptions(interval=SAMPLE_CLOCKS))
+    core = HollowCore(with_slow_datapath(plan), model)
     p, bus = hollow_proof(core), core.bus
     m, state = p.m, p["control.fsm_state"]
 
