@@ -19,6 +19,7 @@ from .interface.image import Image, shape_id
 from .names import check_name
 from .plan.folded import FoldedPlan
 from .plan.layout import restore
+from .plan.options import CoreOptions
 from .plan.ports import InletPlan
 from .plan.schedule import Plan
 
@@ -81,6 +82,9 @@ class CoreFolder:
         inlet = InletPlan(
             model.intake, info.features, info.input_bytes_per_beat, info.options.packed
         )
+        if info.signal:
+            inlet = CoreOptions(bus_bytes=model.intake.word.bytes).inlet(model, 1)
+            info = replace(info, clocks_per_sample=info.signal.interval)
         try:
             plan = restore(model, inlet, info)
         except InputError as error:

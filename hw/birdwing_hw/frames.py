@@ -8,9 +8,11 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from birdwing_golden.arrays import Ints
+from birdwing_golden.arrays import Array, Ints
+from birdwing_golden.network.chain import InputQuantiser
 from birdwing_golden.network.fixed_point import Format
-from birdwing_golden.network.model import Model
+from birdwing_golden.network.model import Features, Model
+from birdwing_golden.network.spectrum import SAMPLE
 
 OWNER_BITS = 16
 """The width of a result's class, and of its member."""
@@ -117,6 +119,29 @@ class Frame:
         data = beats.reshape(len(beats), -1)
         places = zip(self.fields, self.offsets, strict=False)
         return np.hstack([_from_bytes(data[:, offset // 8 :], field) for field, offset in places])
+
+
+def port_of(model: Model) -> tuple[Features, InputQuantiser]:
+    """What a sample is on a core's input port. A signal's features are its channels."""
+    if not (front := model.front):
+        return model.features, model.intake
+    names = model.schema.feature_names if model.schema else ()
+    offset, gain = (np.array(terms) if terms else None for terms in (front.offset, front.gain))
+    features = Features((front.channels,), names or None, offset, gain)
+    return features, InputQuantiser(SAMPLE, SAMPLE.bits)
+
+
+def port_words(model: Model, x: Array) -> Ints:
+    """The integers for the input port: a row for each sample of ``x``, or for each recording."""
+    return model.front.samples(x).reshape(len(x), -1) if model.front else model.words(x)
+
+
+def port_results(model: Model, words: Ints) -> Ints:
+    """``expected_results`` for the rows that ``port_words`` gives."""
+    if front := model.front:
+        features = front.windows(words.reshape(len(words), -1, front.channels)).features
+        words = model.intake.word.saturate(features.astype(np.int64))
+    return expected_results(model, words)
 
 
 def expected_results(model: Model, words: Ints) -> Ints:

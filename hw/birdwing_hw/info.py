@@ -11,7 +11,7 @@ from birdwing_golden.network.fixed_point import Format, narrow
 from birdwing_golden.network.model import Label, Model
 from birdwing_golden.network.schema import Schema
 
-from .frames import Frame
+from .frames import Frame, port_of
 from .interface.image import Image, shape_id
 from .interface.registers import Register
 from .plan.layout import Layout, record
@@ -19,6 +19,20 @@ from .plan.options import CoreOptions
 from .plan.schedule import Plan
 
 _GUARD_KEYS = "accept", "floor", "ceiling", "share", "share_bits"
+
+
+@dataclass(frozen=True)
+class SignalInfo:
+    """Of a core for signals, whose sample is one beat, with a feature for each channel.
+
+    A result is due after ``window`` samples and then at each ``hop`` or, with no hop, for each
+    event. ``rate`` is the samples a second in training, and ``interval`` the classifier's own.
+    """
+
+    window: int
+    hop: int | None
+    rate: int | None
+    interval: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +46,7 @@ class CoreInfo:
     classes: list[Label]
     schema: Schema | None = None
     guard: dict[str, int | float] | None = None
+    signal: SignalInfo | None = None
     features: int
     feature_names: list[str] | None
     feature_bytes: int
@@ -69,11 +84,15 @@ class CoreInfo:
         cls, name: str, model: Model, plan: Plan, image: Image | None, options: CoreOptions
     ) -> "CoreInfo":
         """A frozen core has no ``image``."""
-        widths = plan.inlet.beat_bytes, plan.outlet.frame.beat_bytes
+        widths, signal = (plan.port.beat_bytes, plan.outlet.frame.beat_bytes), None
+        if front := model.front:
+            hop = None if front.events else front.hop
+            signal = SignalInfo(front.window, hop, front.rate, plan.interval)
         return cls(
             name=name,
             verilog=[f"{name}.v"],
-            clocks_per_sample=plan.interval,
+            signal=signal,
+            clocks_per_sample=plan.clocks_per_sample,
             latency_clocks=plan.latency,
             wake_clocks=plan.wake_clocks,
             address_bits=plan.address_bits,
@@ -100,11 +119,22 @@ class CoreInfo:
         return Frame.of_values(self.outputs or 0, self.output_value_bytes or 0, width)
 
     @property
+    def frame_beats(self) -> int:
+        """The beats up to ``tlast`` that give one result: a sample's, or a whole clip's."""
+        return self.signal.window if self.signal else self.beats_per_sample
+
+    @property
     def banks(self) -> int:
         return sum(int(store["banks"]) for store in self.stores.values())
 
     def pack_samples(self, words: Ints) -> Ints:
-        """Input words ``[sample, feature]`` as the bytes ``[sample, beat, byte]`` of frames."""
+        """Input words ``[sample, feature]`` as the bytes ``[sample, beat, byte]`` of frames.
+
+        For signals each row is a recording, with the channels of each time side by side.
+        """
+        if self.signal:
+            beats = self.sample_frame.pack(words.reshape(-1, self.features))
+            return beats.reshape(len(words), -1, self.input_bytes_per_beat)
         if self.packed_bits:
             words = narrow(words.astype(np.int64), self.packed_shift or 0, self.feature)
         return self.sample_frame.pack(words)
@@ -112,7 +142,7 @@ class CoreInfo:
 
 def stream_keys(model: Model, packed: bool, input_bytes: int, output_bytes: int) -> dict[str, Any]:
     """The keys that follow from a model and the widths of the two streams."""
-    features, intake, fixed = model.features, model.intake, model.fixed
+    (features, intake), fixed = port_of(model), model.fixed
     feature = intake.output if packed else intake.word
     guard = model.network.readout and model.network.readout.guard
     several_units = model.output_units is not None

@@ -6,6 +6,7 @@ from birdwing_golden.errors import CheckError
 from birdwing_golden.network.model import Model
 
 from .frozen.plan import plan_frozen
+from .plan.front_end import classifier_options
 from .plan.options import CoreOptions
 from .plan.schedule import Plan
 from .plan.search import plan_core
@@ -16,6 +17,8 @@ def plan_for(model: Model, options: CoreOptions) -> Plan:
 
     A folded core meets a latency by a shorter interval, unless the interval was given too.
     """
+    if model.front:
+        return plan_core(model, classifier_options(model, options))
     if model.frozen if options.frozen is None else options.frozen:
         return plan_frozen(model, options)
     plan = plan_core(model, options)

@@ -28,6 +28,9 @@ from .design import Simulator
 _MACS_FOR_A_PROCESS = {"verilator": 200_000_000, "icarus": 500_000}
 """The least work, about a second's, that is worth another simulator's start."""
 
+_MACS_A_CLOCK = 50
+"""What a clock of a core for signals costs, in the same unit."""
+
 
 @dataclass(frozen=True)
 class Load:
@@ -96,6 +99,7 @@ def simulate(
 ) -> Simulation:
     """Stream ``words[sample, feature]`` back to back through the core in ``folder``.
 
+    For signals a row is a recording, with the channels of each time side by side.
     With ``load``, that model first goes in over the bus while samples stream, and then answers
     all of ``words``. ``verilog`` replaces the folder's files, for instance by a netlist and its
     cell models. A long run is shared among ``processes``, by default one for each core.
@@ -107,12 +111,13 @@ def simulate(
     info, model, words = rig.folder.info, rig.folder.model, rig.checked(words)
     scenario = partial(_stream, (load, rig.folder.image(load)) if load else None)
     if processes is None:
-        work = len(words) * model.network.macs // _MACS_FOR_A_PROCESS.get(simulator, 1)
+        macs = words.shape[1] * info.clocks_per_sample * _MACS_A_CLOCK if info.signal else 0
+        work = len(words) * (macs or model.network.macs) // _MACS_FOR_A_PROCESS.get(simulator, 1)
         processes = min(max(work, 1), cpu_count())
     if processes < 1:
         raise InputError(f"a simulation needs at least one process, not {processes}")
     edges = np.linspace(0, len(words), min(processes, len(words)) + 1).astype(int).tolist()
-    trials = [Trial(info, model, words[start:stop], start) for start, stop in pairwise(edges)]
+    trials = [_trial(info, model, words[start:stop], start) for start, stop in pairwise(edges)]
 
     def traced(trial: Trial, fault: Fault, message: str) -> tuple[Path | None, str]:
         if not waveform:
@@ -129,7 +134,9 @@ def simulate(
     for trial, share in zip(trials, shares, strict=True):
         if share.mismatch:
             sample, fault = share.mismatch
-            message = f"{simulation.mismatches:,} of {len(words):,} samples differ, first {fault}"
+            message = (
+                f"{simulation.mismatches:,} of {simulation.samples:,} samples differ, first {fault}"
+            )
             path, message = traced(trial, fault, message)
             raise MismatchError(message, replace(simulation, first_mismatch=sample, waveform=path))
     for key in "clocks_per_sample", "latency_clocks":
@@ -137,6 +144,15 @@ def simulate(
             message = f"core.json gives {key} as {promised:,}, but the core took {measured:,}"
             raise MismatchError(message, simulation)
     return simulation
+
+
+def _trial(info: CoreInfo, model: Model, words: Ints, first: int) -> Trial:
+    if not info.signal:
+        return Trial(info, model, words, first)
+    trial = Trial.of_signals(info, model, list(words.reshape(len(words), -1, info.features)), first)
+    if not len(trial.words):
+        raise InputError("the model gives no result for this recording, so there is none to check")
+    return trial
 
 
 def _joined(info: CoreInfo, shares: list[_Share]) -> Simulation:
@@ -154,17 +170,19 @@ def _joined(info: CoreInfo, shares: list[_Share]) -> Simulation:
     )
 
 
-def _enough_to_fill(info: CoreInfo) -> int:
+def _enough_to_fill(bench: Bench) -> int:
     """Frames enough that the first result leaves while the last are still to come."""
-    return info.latency_clocks // info.clocks_per_sample + 3
+    if bench.recordings and len(bench.board.words) > 2 * bench.count:
+        return 1
+    return bench.info.latency_clocks // bench.frame_clocks + 3
 
 
 async def _stream(new: tuple[Model, Image] | None, bench: Bench) -> _Share:
-    board, samples = bench.board, len(bench.board.words)
+    board, samples = bench.board, bench.count
     load = await _load_while_streaming(bench, *new) if new else None
     spacings = board.spacings if load and load.kept_rate else set()
     board.restart()
-    frames = max(samples, _enough_to_fill(bench.info))  # Too few would not show the rate.
+    frames = max(samples, _enough_to_fill(bench))  # Too few would not show the rate.
     with task("Simulating") as advance:
         for start in range(0, frames, bench.batch):
             batch = np.arange(start, min(start + bench.batch, frames))
@@ -177,13 +195,13 @@ async def _stream(new: tuple[Model, Image] | None, bench: Bench) -> _Share:
 
 async def _load_while_streaming(bench: Bench, model: Model, image: Image) -> Load:
     info, board, player, loaded = bench.info, bench.board, bench.player, Event()
-    old, fill = board.reigns[0], _enough_to_fill(info)
-    size = max(fill, min(bench.batch, len(image.words) // info.clocks_per_sample // 8))
+    old, fill = board.reigns[0], _enough_to_fill(bench)
+    size = max(fill, min(bench.batch, len(image.words) // bench.frame_clocks // 8))
 
     async def stream() -> None:
         for start in count(0, size):
             last = loaded.is_set()
-            await bench.send(np.arange(start, start + size) % len(board.words))
+            await bench.send(np.arange(start, start + size) % bench.count)
             if last:
                 return
 

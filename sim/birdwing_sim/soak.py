@@ -20,6 +20,7 @@ from birdwing_hw.interface.registers import Register
 
 from .benches.bench import Bench, Rig, Trial
 from .benches.player import Fault
+from .benches.recordings import mixed_signals
 from .benches.scoreboard import Reign
 from .benches.variants import first_subspaces, shuffled
 from .design import Simulator
@@ -32,6 +33,8 @@ _BUS_CLOCKS = 4
 @dataclass(frozen=True)
 class Soak:
     """What a soak went through. ``samples`` counts the right results of good frames.
+
+    For signals it counts the samples sent, and ``results`` those that were checked.
 
     ``lost_at_reset`` frames were in flight at a reset. Loads ran to the end as ``extensions``,
     which add members, or as ``replacements``; a reset fell into ``loads_cut_short`` more.
@@ -46,6 +49,7 @@ class Soak:
     loads_cut_short: int = 0
     read_backs: int = 0
     clocks: int = 0
+    results: int = 0
 
 
 def soak(
@@ -67,15 +71,20 @@ def soak(
         raise InputError(f"a soak cannot have {samples} samples and the seed {seed}")
     rig, rng = Rig.of(folder, simulator, None), np.random.default_rng(seed)
     info, model = rig.folder.info, rig.folder.model
-    if words is None:
+    if model.front:
+        signals = mixed_signals(model.front, None if words is None else rig.checked(words), rng)
+        trial = Trial.of_signals(info, model, signals, seed=seed)
+    elif words is not None:
+        trial = Trial(info, model, rig.checked(words), seed=seed)
+    else:
         word, rows = model.intake.word, min(max(_RANDOM_WORDS // info.features, 16), samples)
         faintness = rng.integers(word.bits, size=(rows, 1)) * (rng.random((rows, 1)) < 0.25)
         words = rng.integers(word.low, word.high + 1, (rows, info.features)) >> faintness
+        trial = Trial(info, model, words, seed=seed)
     choices = list(models) if info.frozen else [model, shuffled(model, rng), *models]
     if info.capacity > info.live:
         choices += [first_subspaces(choice, int(rng.integers(info.live))) for choice in choices]
     scenario = partial(_soak, [(choice, rig.folder.image(choice)) for choice in choices], samples)
-    trial = Trial(info, model, rig.checked(words), seed=seed)
     (outcome,) = rig.play(scenario, [trial], "Soaking", samples)
     if isinstance(outcome, Fault):
         note = f". {rig.trace(scenario, trial, outcome)[1]}" if waveform else ""
@@ -84,18 +93,20 @@ def soak(
 
 
 async def _soak(choices: list[tuple[Model, Image]], samples: int, bench: Bench) -> Soak:
-    soaker, board = _Soaker(bench, choices, min(samples // 50 + 4, 2000)), bench.board
-    done = 0
+    frames = samples // bench.info.frame_beats if bench.recordings else samples
+    soaker, board = _Soaker(bench, choices, min(frames // 50 + 4, 2000)), bench.board
+    done = good = 0
     with task("Soaking") as advance:
         while done < samples:
             await soaker.episode()
             if board.mismatch:
                 raise board.mismatch[1]
-            right = min(board.answered - board.flagged, samples)
-            advance(right - done)
+            good = board.answered - board.flagged
+            right = bench.beats if bench.recordings and good else good
+            advance(min(right, samples) - done)
             done = right
-    good, clocks = board.answered - board.flagged, bench.player.clock
-    return Soak(samples=good, bad_frames=board.flagged, clocks=clocks, **soaker.counts)
+    counts = {"results": good, "clocks": bench.player.clock, **soaker.counts}
+    return Soak(samples=done, bad_frames=board.flagged, **counts)
 
 
 class _Soaker:
@@ -114,7 +125,7 @@ class _Soaker:
         bench, rng = self.bench, self.rng
         await bench.player.set_traffic(self._pattern(), self._pattern())
         frames = int(rng.integers(1, self.burst + 1))
-        work, span = [partial(self._stream, frames)], frames * bench.info.clocks_per_sample
+        work, span = [partial(self._stream, frames)], frames * bench.frame_clocks
         if (draw := rng.random()) < 0.5 and self.choices:
             choice = self.choices[rng.integers(len(self.choices))]
             delay = int(rng.integers(span)) // 2 + 1
@@ -135,7 +146,7 @@ class _Soaker:
 
     def _pattern(self) -> tuple[float, float]:
         """The chances to stop and to start again: never, for moments, or to fill every queue."""
-        longest = 3 * self.bench.info.latency_clocks
+        longest = 3 * max(self.bench.info.latency_clocks, self.bench.frame_clocks)
         if self.rng.random() < 0.3:
             return 0, 1
         pause = longest ** self.rng.random()
@@ -149,7 +160,7 @@ class _Soaker:
         if rng.random() < 0.2:
             start = rng.integers(frames)
             lengths[start : start + rng.integers(2 * self.bench.info.latency_clocks)] = 1
-        await self.bench.send(rng.integers(len(self.bench.board.words), size=frames), lengths)
+        await self.bench.send(rng.integers(self.bench.count, size=frames), lengths)
 
     async def _use_bus(self, delay: int, choice: tuple[Model, Image] | None) -> None:
         await self.bench.player.wait(delay)
@@ -194,7 +205,7 @@ class _Soaker:
         bench = self.bench
         await bench.player.set_traffic((0, 1), (0, 1))
         await bench.send(np.zeros(1, np.int64))
-        await bench.player.wait(2 * bench.info.latency_clocks)
+        await bench.player.wait(2 * bench.info.latency_clocks + bench.frame_clocks)
         await bench.check()
         if bench.board.answered != self.before_reset[0]:
             raise bench.fault("the core answered while it held half a model")

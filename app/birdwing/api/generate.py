@@ -57,16 +57,28 @@ def generate(
 
 
 def _figures(plan: Plan) -> dict[str, Any]:
-    beat_bytes, beats = plan.inlet.beat_bytes, plan.inlet.beats
+    beat_bytes, beats = plan.port.beat_bytes, plan.port.beats
     return {
         "frozen": not plan.address_bits,
-        "clocks_per_sample": plan.interval,
+        "clocks_per_sample": plan.clocks_per_sample,
+        **_signal_figures(plan),
         "latency_clocks": plan.latency,
         "input_bytes_per_beat": beat_bytes,
         "beats_per_sample": beats,
-        "input_bytes_per_clock": beat_bytes * beats / plan.interval,
+        "input_bytes_per_clock": beat_bytes * beats / plan.clocks_per_sample,
         "output_bytes_per_beat": plan.outlet.frame.beat_bytes,
         "output_beats": plan.outlet.frame.beats,
         "device": plan.device.name if plan.device else None,
         **{f"estimated_{key}": count for key, count in asdict(estimator.estimate(plan)).items()},
+    }
+
+
+def _signal_figures(plan: Plan) -> dict[str, Any]:
+    if not (front := plan.inlet.front):
+        return {}
+    return {
+        "max_sample_rate_per_mhz": 1e6 / plan.clocks_per_sample,
+        "window": front.window,
+        "hop": None if front.events else front.hop,
+        "events": bool(front.events),
     }

@@ -7,6 +7,7 @@ from birdwing_golden.errors import InputError
 from birdwing_golden.network.model import Model
 from birdwing_hw.flow.netlist import write_netlist
 from birdwing_hw.folder import CoreFolder, CoreLike
+from birdwing_hw.frames import port_words
 from birdwing_sim import simulate as simulation
 from birdwing_sim.design import Simulator
 
@@ -66,7 +67,7 @@ def simulate(
     verilog = [write_netlist(core, netlist)] if netlist else None
     try:
         run = simulation.simulate(
-            core, model.words(data.x), simulator=simulator, load=load, verilog=verilog
+            core, port_words(model, data.x), simulator=simulator, load=load, verilog=verilog
         )
     except simulation.MismatchError as error:
         error.simulation = Simulation.of(error.simulation, model, data)

@@ -17,7 +17,7 @@ from birdwing_golden.progress import task
 from birdwing_golden.transforms.probes import as_values
 from birdwing_hw.bridge.protocol import BAUD, Command, framing_id
 from birdwing_hw.folder import CoreFolder, CoreLike
-from birdwing_hw.frames import expected_results
+from birdwing_hw.frames import port_results, port_words
 from birdwing_hw.interface import loading
 from birdwing_hw.interface.registers import Register
 
@@ -72,7 +72,12 @@ class Connection:
         """Run ``data`` through the board, and compare each result with the integer model's."""
         model = self.model
         data = load_data(data, "test", model=model)
-        words = model.words(data.x)
+        words = port_words(model, data.x)
+        if model.front and words.shape[1] != model.front.window * model.front.channels:
+            raise InputError(
+                f"the board's bridge takes clips of up to {model.front.window:,} samples, not a "
+                "longer stream: cut it up, or check it with simulate"
+            )
         self._greet()
         if self._image and self._held() != (self._image.model_id(), self._image.live):
             raise InputError(
@@ -81,7 +86,7 @@ class Connection:
         start = monotonic()
         results = self._stream(words)
         rate = len(words) / (monotonic() - start)
-        wrong = (results != expected_results(model, words)).any(axis=1)
+        wrong = (results != port_results(model, words)).any(axis=1)
         if not model.classes:
             values = results * model.output_steps
             error = rms_error(values, data.y)
@@ -150,7 +155,7 @@ class Connection:
                 payload = frames[sent : min(sent + room, most)]
                 sent += len(payload)
                 wanted = min(sent // frame_bytes * result_bytes - len(results), room)
-                samples = len(payload) // frame_bytes + 1
+                samples = len(payload) // info.sample_frame.size + 1
                 clocks = samples * info.clocks_per_sample + info.latency_clocks
                 results += self.link.request(Command.STREAM, payload, wanted, clocks)
                 advance(wanted)

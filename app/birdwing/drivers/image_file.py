@@ -23,6 +23,7 @@ import numpy as np
 from birdwing_golden.arrays import Ints
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.schema import Schema
+from birdwing_hw.frames import port_of
 from birdwing_hw.interface.image import Image, shape_id
 
 from .quoting import encoded
@@ -35,7 +36,7 @@ _COLUMN = struct.Struct("<3Id")
 
 
 def image_file(model: Model, image: Image) -> bytes:
-    features = model.features
+    features = port_of(model)[0]
     names = features.names or ()
     scaling = [terms for terms in (features.offset, features.gain) if terms is not None]
     counts = image.live, len(model.classes), len(names), features.count if scaling else 0

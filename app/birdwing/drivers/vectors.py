@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from birdwing_golden.arrays import Ints
+from birdwing_golden.network.front_end import FrontEnd
 from birdwing_golden.network.model import Model
-from birdwing_hw.frames import expected_results
+from birdwing_golden.network.spectrum import SAMPLE
+from birdwing_hw.frames import port_results
 from birdwing_hw.info import CoreInfo
 from birdwing_hw.interface.image import Image
 
@@ -36,13 +38,13 @@ class Vectors:
     def of(cls, info: CoreInfo, model: Model, image: Image | None) -> "Vectors":
         size = info.sample_frame.size + info.result_frame.size
         count = int(np.clip(min(_CLOCKS // info.clocks_per_sample, _BYTES // size), *_SAMPLES))
-        words = _words(model, count)
-        results = info.result_frame.pack(expected_results(model, words))
+        words = _clips(model.front) if model.front else _words(model, count)
+        results = info.result_frame.pack(port_results(model, words))
         data = info.pack_samples(words).tobytes() + results.tobytes()
         rows = [data[at : at + ROW_BYTES][::-1].hex() for at in range(0, len(data), ROW_BYTES)]
         stores = image.banks.values() if image else ()
         memory = b"".join(banks.astype("<u4").tobytes() for banks in stores)
-        return cls(count, rows, len(memory) // 4, zlib.crc32(memory))
+        return cls(len(words), rows, len(memory) // 4, zlib.crc32(memory))
 
     @property
     def read_back(self) -> bool:
@@ -60,3 +62,11 @@ def _words(model: Model, count: int) -> Ints:
     words *= rng.random(shape) < np.linspace(0, 1.25, count)[:, None]
     words[1] = rng.choice([word.low, word.high], shape[1])
     return words
+
+
+def _clips(front: FrontEnd) -> Ints:
+    """Faint noise that swells and fades, and noise that swells past the port's limits."""
+    swell = np.sin(np.linspace(0, np.pi, front.window))[:, None] ** 4
+    noise = np.random.default_rng(0).normal(size=(2, front.window, front.channels))
+    clips = noise * (1 + swell * np.reshape([100, SAMPLE.high], (2, 1, 1)))
+    return SAMPLE.round(clips).astype(np.int64).reshape(2, -1)

@@ -54,7 +54,7 @@ def framing_id(info: CoreInfo) -> int:
 
     A frozen core has no registers to be known by, so its model counts too.
     """
-    frame = info.beats_per_sample, info.input_bytes_per_beat
+    frame = info.frame_beats, info.input_bytes_per_beat
     result = info.output_beats, info.output_bytes_per_beat
     framing = b"bridge 1" + struct.pack("<4I", *frame, *result) + b"packed" * info.options.packed
     return zlib.crc32(framing, info.model_id if info.frozen else 0)

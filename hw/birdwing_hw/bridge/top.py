@@ -64,7 +64,7 @@ def _to_beats(info: CoreInfo, samples: Any, core: Mapping[str, Signal]) -> Modul
     beat = Signal.like(data, reset_less=True)
     shifts, sent = samples.valid & samples.ready, valid & core["s_axis_tready"]
     full = counter(m, info.input_bytes_per_beat, shifts, "byte").at_end
-    last = counter(m, info.beats_per_sample, sent, "beat").at_end
+    last = counter(m, info.frame_beats, sent, "beat").at_end
     m.d.comb += [samples.ready.eq(~valid), data.eq(beat), core["s_axis_tlast"].eq(last)]
     m.d.sync += beat.eq(Mux(shifts, Cat(beat[8:], samples.payload), beat))
     m.d.sync += valid.eq(Mux(valid, ~sent, shifts & full))

@@ -99,9 +99,9 @@ class Control(wiring.Component):
         registers: dict[Register, Value | int] = {
             Register.MAGIC: MAGIC,
             Register.SHAPE_ID: shape_id(plan),
-            Register.FEATURES: plan.inlet.features,
+            Register.FEATURES: plan.port.features,
             Register.CAPACITY: plan.tail.capacity,
-            Register.INTERVAL: plan.interval,
+            Register.INTERVAL: plan.clocks_per_sample,
             Register.LATENCY: plan.latency,
             Register.RESULTS: results,
             Register.BAD_FRAMES: bad_frames,

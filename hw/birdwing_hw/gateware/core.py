@@ -16,6 +16,7 @@ from ..plan.parts import levels
 from ..plan.schedule import Plan
 from .chain import Stage, drive
 from .control import Control, axi_lite
+from .front_end import Front
 from .frozen.stage import FrozenStage
 from .inlet import Inlet, sample_stream
 from .outlet import Outlet, result_stream
@@ -35,6 +36,8 @@ class Core(wiring.Component):
     ``bus`` is AXI4-Lite, and may be left unconnected; a core with constant weights has none. No
     port offers a handshake during reset, or for ``plan.wake_clocks`` after configuration.
 
+    A model for signals has its front end between ``i`` and the inlet.
+
     After elaboration, ``stages`` holds the chain by name, for tests and waveforms.
     """
 
@@ -46,24 +49,30 @@ class Core(wiring.Component):
         self.plan = plan
         self.image = Image.of(plan, model) if isinstance(plan, FoldedPlan) else None
         self.stages: dict[str, Stage] = {}
-        ports = {"i": In(sample_stream(plan.inlet)), "o": Out(result_stream(plan.outlet))}
+        ports = {"i": In(sample_stream(plan.port)), "o": Out(result_stream(plan.outlet))}
         if plan.address_bits:
             ports["bus"] = In(axi_lite(plan.address_bits))
         super().__init__(ports)
 
-    def _chain(self) -> dict[str, Stage]:
+    def _chain(self, allotment: Allotment) -> dict[str, Stage]:
         if isinstance(self.plan, FrozenPlan):
             return {"network": FrozenStage(self.plan)}
         assert self.image
-        return folded_stages(self.image, Allotment.of(self.plan))
+        return folded_stages(self.image, allotment)
 
     def elaborate(self, platform: object) -> Module:
         m, plan = Module(), self.plan
         m.submodules.inlet = inlet = Inlet(plan.inlet, plan.interval)
         m.submodules.outlet = outlet = Outlet(plan)
-        wiring.connect(m, wiring.flipped(self.i), inlet.i)
         wiring.connect(m, outlet.o, wiring.flipped(self.o))
-        self.stages, enabled = self._chain(), _enabled(m, plan.wake_clocks)
+        allotment, source = Allotment.of(plan), wiring.flipped(self.i)
+        self.stages, enabled = self._chain(allotment), _enabled(m, plan.wake_clocks)
+        if plan.front:
+            m.submodules.front_end = front = Front(plan.front, plan.inlet, allotment)
+            wiring.connect(m, source, front.i)
+            m.d.comb += front.enabled.eq(enabled)
+            source = front.o
+        wiring.connect(m, source, inlet.i)
         running, live = self._control(m, inlet, outlet, enabled)
         m.d.comb += [
             inlet.enabled.eq(enabled),

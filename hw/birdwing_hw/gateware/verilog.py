@@ -23,7 +23,7 @@ def axi_ports(plan: Plan) -> dict[str, wiring.Member]:
     return {
         "aclk": In(1),
         "aresetn": In(1),
-        "s_axis_tdata": In(8 * plan.inlet.beat_bytes),
+        "s_axis_tdata": In(8 * plan.port.beat_bytes),
         "s_axis_tvalid": In(1),
         "s_axis_tready": Out(1),
         "s_axis_tlast": In(1),

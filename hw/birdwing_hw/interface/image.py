@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from birdwing_golden.network.model import Model
 from birdwing_golden.network.pyramids import with_outputs
 
 from ..plan.folded import FoldedPlan
+from ..plan.front_end import check_front
 from ..plan.readout import ReadoutPlan
 from ..plan.serial import SerialPlan
 from ..plan.store import StorePlan
@@ -46,6 +47,7 @@ class Image:
     def of(cls, plan: FoldedPlan, model: Model) -> "Image":
         """Lay ``model`` out, or raise ``InputError`` saying why it does not fit the core."""
         fixed = model.fixed
+        check_front(plan.inlet.front, model.front)
         _check_fit(plan, fixed)
         fields = _serial(plan, fixed) if isinstance(plan, SerialPlan) else _pipelined(plan, fixed)
         if fixed.readout and isinstance(plan.tail, ReadoutPlan) and plan.tail.guard:
@@ -105,6 +107,7 @@ def shape_id(plan: FoldedPlan) -> int:
         numbers += [one.words for one in plan.passes]
     words = [f"{stage.shape.activation}{stage.shape.output.bits}" for stage in plan.stages]
     words += [plan.tail.shape.kind] if isinstance(plan.tail, ReadoutPlan) else []
+    words += [str(astuple(plan.inlet.front))] if plan.inlet.front else []
     return zlib.crc32(" ".join([*map(str, numbers), *words]).encode())
 
 

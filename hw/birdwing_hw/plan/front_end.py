@@ -215,3 +215,12 @@ def classifier_options(model: Model, options: CoreOptions) -> CoreOptions:
         )
     interval = plan.spacing * max(options.interval or model.interval or 0, plan.beat_clocks)
     return replace(options, interval=interval, bus_bytes=model.intake.word.bytes)
+
+
+def check_front(built: FrontEnd | None, given: FrontEnd | None) -> None:
+    """Refuse a model whose front end is not the one that is built into a core."""
+    if built != (given and given.in_core):
+        raise InputError(
+            "the model does not fit this core: it has another front end. `learn` keeps a model's "
+            "front end, and so does training with its keys set under [signal] in the recipe"
+        )

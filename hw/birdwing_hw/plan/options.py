@@ -53,7 +53,8 @@ class CoreOptions:
 
     def inlet(self, model: Model, interval: int) -> InletPlan:
         """The input port of the width that was asked for, or the narrowest for ``interval``."""
-        inlet = InletPlan(model.intake, model.features.count, 1, self.packed)
+        front = model.front.in_core if model.front else None
+        inlet = InletPlan(model.intake, model.features.count, 1, self.packed, front=front)
         width = self._width("input", self.bus_bytes, inlet.frame, interval)
         return replace(inlet, beat_bytes=width)
 

@@ -8,6 +8,7 @@ import numpy as np
 from birdwing_golden.network.chain import InputQuantiser
 from birdwing_golden.network.digit_map import PADDING
 from birdwing_golden.network.fixed_point import Format
+from birdwing_golden.network.front_end import FrontEnd
 
 from ..frames import Frame
 from .folding import fold
@@ -32,7 +33,7 @@ class InletPlan:
     Where a beat does not hold a whole number of features, a few beats are gathered into a group
     that does: three beats of 4 bytes, say, give four features of 3 bytes. A group's features go
     to the first stage together, on ``lanes``, ``latency`` clocks after its last beat. That may be
-    cut to 1 or 0 if a frame is one beat.
+    cut to 1 or 0 if a frame is one beat. With a ``front`` end, that is what sends the frames.
     """
 
     intake: InputQuantiser
@@ -40,6 +41,7 @@ class InletPlan:
     beat_bytes: int
     packed: bool = False
     latency: int = INLET_LATENCY
+    front: FrontEnd | None = None
 
     @property
     def feature(self) -> Format:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..devices import Device
+from .front_end import FrontPlan
 from .parts import DotShape, Logic, Parts, RamShape, ceil_div, levels
 from .ports import InletPlan, OutletPlan
 
@@ -32,6 +33,20 @@ class Plan(ABC):
     interval: int
     inlet: InletPlan
     device: Device | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def front(self) -> FrontPlan | None:
+        """What stands before the inlet of a core for signals."""
+        return FrontPlan(self.inlet.front, self.interval) if self.inlet.front else None
+
+    @property
+    def port(self) -> InletPlan:
+        """The core's own input."""
+        return self.front.port if self.front else self.inlet
+
+    @property
+    def clocks_per_sample(self) -> int:
+        return self.front.beat_clocks if self.front else self.interval
 
     @property
     @abstractmethod
@@ -63,8 +78,12 @@ class Plan(ABC):
 
     @property
     def latency(self) -> int:
-        """Clocks from the first beat of a frame with no gaps to its first result beat."""
-        return self.inlet.beats - 1 + self.result_clock + self.outlet.latency
+        """Clocks from the first beat of a frame with no gaps to its first result beat.
+
+        For signals they count from the sample that makes a result due.
+        """
+        lead = self.front.delay if self.front else self.inlet.beats - 1
+        return lead + self.result_clock + self.outlet.latency
 
     @property
     def in_flight(self) -> int:
@@ -95,4 +114,5 @@ class Plan(ABC):
             own = Parts(logic + Logic(luts=_LUTS_PER_MULTIPLEXER_INPUT * bits, registers=bits))
         else:
             own = Parts(logic, rams=Counter([self.queue]))
+        own += self.front.parts if self.front else Parts()
         return own + self.inlet.parts + self.datapath_parts

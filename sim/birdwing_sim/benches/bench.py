@@ -15,6 +15,7 @@ from birdwing_golden.atomic import replacing
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.network.model import Model
 from birdwing_hw.folder import CoreFolder
+from birdwing_hw.frames import port_of
 from birdwing_hw.info import CoreInfo
 from birdwing_hw.interface import loading
 from birdwing_hw.interface.image import Image
@@ -23,6 +24,7 @@ from birdwing_hw.interface.registers import Register
 from ..design import Simulator
 from ..runner import run
 from .player import Fault, Player, player_design
+from .recordings import Recordings, Run
 from .scoreboard import Reign, Scoreboard
 
 T = TypeVar("T")
@@ -34,18 +36,30 @@ _TRACE_DEPTH = 4
 _TRACE_MARGIN = 8
 _BATCH_BYTES = 1 << 22
 _BATCH_MACS = 1 << 27
+_BATCH_CLOCKS = 1 << 22
 _BATCH_OPERATIONS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """What a bench starts from: a core, the model in it, and samples ``first`` onwards."""
+    """What a bench starts from: a core, the model in it, and samples ``first`` onwards.
+
+    A core for signals is sent ``recordings``, and ``words`` are what its classifier gets of them.
+    """
 
     info: CoreInfo
     model: Model
     words: Ints
     first: int = 0
     seed: int = 0
+    recordings: Recordings | None = None
+
+    @classmethod
+    def of_signals(
+        cls, info: CoreInfo, model: Model, signals: Sequence[Ints], first: int = 0, seed: int = 0
+    ) -> "Trial":
+        recordings = Recordings.of(model, signals)
+        return cls(info, model, recordings.words, first, seed, recordings)
 
 
 class Bench:
@@ -60,16 +74,36 @@ class Bench:
         most = max(_BATCH_BYTES // max(frame_bytes, 8 * self.board.results.shape[1]), 1)
         self.batch = min(max(_BATCH_MACS // trial.model.network.macs, 16), most, 8192)
         """How many samples to send at once."""
+        self.recordings, self.beats, self._due_beat = trial.recordings, 0, 0
+        self.count = len(self.recordings.signals if self.recordings else trial.words)
+        """Of the samples, or recordings, that can be sent."""
+        self.frame_clocks = self.info.clocks_per_sample
+        if self.info.signal:
+            self.frame_clocks *= self.info.signal.window
+            self.batch = min(max(_BATCH_CLOCKS // self.frame_clocks, 4), self.batch)
 
     async def send(self, samples: Ints, lengths: Ints | None = None) -> None:
-        """Queue a frame for each sample, of ``lengths`` beats if given, and check what has come."""
+        """Queue a frame for each sample, of ``lengths`` beats if given, and check what has come.
+
+        Recordings have their own lengths.
+        """
+        if self.recordings:
+            await self._send_run(self.recordings.run(samples))
+            return
         beats = self.info.beats_per_sample
         lengths = np.full(len(samples), beats) if lengths is None else lengths
         frame = np.repeat(np.arange(len(samples)), lengths)
         position = np.arange(len(frame)) - (np.cumsum(lengths) - lengths)[frame]
         data = self.info.pack_samples(self.board.words[samples])[frame, position % beats]
         self.board.expect(samples, lengths == beats)
-        await self.player.feed(data, position == lengths[frame] - 1)
+        await self.player.feed(data, position == lengths[frame] - 1, position == 0)
+        await self.check()
+
+    async def _send_run(self, run: Run) -> None:
+        due = np.append(self._due_beat, self.beats + np.flatnonzero(run.due))
+        self.board.expect(run.rows, np.ones(len(run.rows), bool), np.diff(due))
+        self.beats, self._due_beat = self.beats + len(run.samples), due[-1]
+        await self.player.feed(self.info.sample_frame.pack(run.samples)[:, 0], run.last, run.due)
         await self.check()
 
     async def check(self) -> None:
@@ -167,12 +201,15 @@ class Rig:
 
     def checked(self, words: Ints) -> Ints:
         """``words``, if the core's input port can carry them."""
-        words, word = np.asarray(words), self.folder.model.intake.word
+        info = self.folder.info
+        words, word = np.asarray(words), port_of(self.folder.model)[1].word
         if not words.size:
             raise InputError("there are no samples to simulate")
-        if words.ndim != 2 or words.shape[1] != self.folder.info.features:
+        if words.ndim != 2 or (
+            words.shape[1] % info.features if info.signal else words.shape[1] != info.features
+        ):
             raise InputError(
-                f"the core takes samples of {self.folder.info.features} features, "
+                f"the core takes samples of {info.features} features, "
                 f"but the data has shape {words.shape}"
             )
         if words.dtype.kind not in "iu" or words.min() < word.low or words.max() > word.high:

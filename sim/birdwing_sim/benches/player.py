@@ -109,10 +109,13 @@ class Player:
         chances = (int(np.ceil(chance * 65536)) for chance in (*gaps, *stalls))
         await self._set(**dict(zip(names, chances, strict=True)))
 
-    async def feed(self, data: Ints, tlast: Array) -> None:
-        """Queue the beats ``data[beat, byte]``, as soon as those before are all on offer."""
+    async def feed(self, data: Ints, tlast: Array, opens: Array) -> None:
+        """Queue the beats ``data[beat, byte]``, as soon as those before are all on offer.
+
+        One result is owed for each beat that ``opens``.
+        """
         await _low(self.dut.py_feed)
-        _write_records("beats", tlast, data[:, ::-1])
+        _write_records("beats", tlast + 2 * opens, data[:, ::-1])
         await self._set(feed=1)
 
     async def drain(self) -> None:

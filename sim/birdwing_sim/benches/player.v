@@ -53,12 +53,13 @@ module birdwing_player;
 `endif
   );
 
-  // A record's first byte holds flags: bit 0 ends the file; bit 1 is tlast, or makes a write.
+  // A record's first byte holds flags: bit 0 ends the file; bit 1 is tlast, or makes a write;
+  // bit 2 marks a beat for which a result is owed, and from which its latency counts.
   reg [8+IN_BITS-1:0] beat;
   reg [8+32+32-1:0] operation;
   reg [64*OUT_WORDS-1:0] result;
   reg [63:0] random, quiet = 0, bus_quiet = 0;
-  reg in_frame = 0, source_on = 1, offering = 0, bus_busy = 0, tracing = 0;
+  reg opens = 0, source_on = 1, offering = 0, bus_busy = 0, tracing = 0;
   integer beats = 0, operations = 0, starts, results, replies, owed = 0, word, count;
 
   initial begin
@@ -85,9 +86,8 @@ module birdwing_player;
     bus_quiet = bus_busy ? bus_quiet + 1 : 0;
 
     if (aresetn && s_axis_tvalid && s_axis_tready) begin
-      if (!in_frame) $fwrite(starts, "%h\n", py_clock);
-      owed = owed + !in_frame;
-      in_frame = !s_axis_tlast;
+      if (opens) $fwrite(starts, "%h\n", py_clock);
+      owed = owed + opens;
       offering = 0;
       quiet = 0;
       // The core must ignore what stands on the port during a gap.
@@ -120,7 +120,7 @@ module birdwing_player;
     if (py_reset) begin
       if (beats != 0) $fclose(beats);
       if (operations != 0) $fclose(operations);
-      {beats, operations, owed, offering, in_frame, bus_busy} = 0;
+      {beats, operations, owed, offering, bus_busy} = 0;
       {py_feed, py_bus, awvalid, wvalid, arvalid} <= 0;
     end else begin
       if (py_feed && source_on && !offering) begin
@@ -128,6 +128,7 @@ module birdwing_player;
         count = $fread(beat, beats);
         {s_axis_tlast, s_axis_tdata} <= {beat[IN_BITS+1], beat[IN_BITS-1:0]};
         offering = 1;
+        opens = beat[IN_BITS+2];
         if (beat[IN_BITS]) begin
           $fclose(beats);
           beats = 0;

@@ -44,14 +44,14 @@ class Scoreboard:
         self.latency: int | None = None
         """Of the first frame."""
         self.spacings: set[int] = set()
-        """The clocks from one result to the next, since the last ``restart``."""
+        """The clocks a sample from one result to the next, since the last ``restart``."""
         self.answered = self.flagged = 0
         self.restart()
 
     def restart(self) -> None:
         """Forget the frames that have had no result, as a reset does."""
         none: Ints = np.zeros(0, np.int64)
-        self._samples = self._starts = self._latest = none
+        self._samples = self._starts = self._latest = self._periods = none
         self._whole = np.zeros(0, bool)
         self._beats: Beats | None = None
         self.spacings = set()
@@ -66,8 +66,14 @@ class Scoreboard:
         """The sample whose result is due next, counted from 0."""
         return self.first + int(self._samples[0]) if len(self._samples) else None
 
-    def expect(self, samples: Ints, whole: Array) -> None:
-        """Note the next frames, and which of them have the right length."""
+    def expect(self, samples: Ints, whole: Array, periods: Ints | None = None) -> None:
+        """Note the next frames, and which of them have the right length.
+
+        A signal's results each follow the one before by ``periods`` samples.
+        """
+        self._periods = np.append(
+            self._periods, np.ones_like(samples) if periods is None else periods
+        )
         self._samples = np.concatenate([self._samples, samples])
         self._whole = np.concatenate([self._whole, whole])
 
@@ -93,7 +99,11 @@ class Scoreboard:
         clocks = frames.clocks[:, 0]
         if self.latency is None:
             self.latency = int(clocks[0] - starts[0])
-        self.spacings.update(np.unique(np.diff(np.concatenate([self._latest, clocks]))).tolist())
+        gaps = np.diff(np.concatenate([self._latest, clocks]))
+        periods, self._periods = np.split(self._periods, [len(clocks)])
+        # A gap that is no whole number of clocks a sample must show, so it gives both neighbours.
+        periods = periods[len(clocks) - len(gaps) :]
+        self.spacings.update(np.union1d(gaps // periods, -(-gaps // periods)).tolist())
         self._latest = clocks[-1:]
         self.answered += len(samples)
         self.flagged += int((~whole).sum())

@@ -32,6 +32,10 @@ class Front(wiring.Component):
     enabled: Signal
 
     def __init__(self, plan: FrontPlan, inlet: InletPlan, allotment: Allotment) -> None:
+        if inlet.beat_bytes != inlet.feature.bytes or inlet.packed:
+            raise ValueError(
+                f"a front end sends one whole feature a beat, not {inlet.beat_bytes} bytes"
+            )
         self._plan, self._inlet, self._allotment = plan, inlet, allotment
         super().__init__(
             {
