@@ -15,7 +15,7 @@ from .narrowing import saturate, shift_and_saturate
 from .pipeline import cast, choose, delay, delay_pulse, hold, register, shape_of, split
 from .products import kernel
 from .program import Moves, Program, program, strided
-from .ram import WritePort, look_up, ram
+from .ram import WritePort, look_up, ram, single_port_ram
 from .sequencer import counter
 from .store import Store
 
@@ -139,8 +139,13 @@ class SerialStage(Stage):
             m.d.sync += place.eq(steps.constant([*regions, 0]))
         with m.Elif(writes):
             m.d.sync += place.eq(place + 1)
-        write = WritePort(writes, place, hold(m, result, ready, "output"))
-        value = ram(m, self._allotment, plan.value_ram, address, name="values", write=write)
+        output, values = hold(m, result, ready, "output"), plan.value_ram
+        if plan.single_port_rams:
+            either = Mux(writes, place, address)
+            value = single_port_ram(m, either, writes, output, depth=values.depth, name="values")
+        else:
+            write = WritePort(writes, place, output)
+            value = ram(m, self._allotment, values, address, name="values", write=write)
 
         first_layer = register(m, steps.number == 1, "first_layer")
         return Mux(first_layer, self._feature(m, address), cast(value, plan.value))

@@ -8,6 +8,7 @@ from typing import TypeVar
 from ..devices import ECP5, Device, Family, find_device
 from .parts import DotShape, RamShape
 from .schedule import Plan
+from .serial import SerialPlan
 
 Part = TypeVar("Part", DotShape, RamShape)
 AnyPlan = TypeVar("AnyPlan", bound=Plan)
@@ -17,6 +18,7 @@ _NAMES = {
     "flip_flops": "flip-flops",
     "multipliers": "multipliers",
     "block_rams": "block RAMs",
+    "single_port_rams": "single-port RAMs",
 }
 _LEAST_SAVING = 24
 """A block RAM that would save fewer LUTs than this is left free."""
@@ -34,11 +36,12 @@ class Resources:
     flip_flops: int
     multipliers: int
     block_rams: int
+    single_port_rams: int = 0
 
     @classmethod
     def of(cls, device: Device) -> "Resources":
-        """All that ``device`` has. There is a flip-flop for each LUT."""
-        return cls(device.lut4, device.lut4, device.multipliers, device.block_rams)
+        """All that ``device`` has."""
+        return cls(*(getattr(device, key) for key in _NAMES))
 
     def __add__(self, other: "Resources") -> "Resources":
         return Resources(*map(sum, zip(astuple(self), astuple(other), strict=True)))
@@ -99,7 +102,10 @@ class Allotment:
         rams = Counter({ram: n for ram, n in parts.rams.items() if worth_blocks(ram)})
         if device:
             dots = share(dots, lambda dot: dot.multipliers(family), device.multipliers)
-            rams = share(rams, lambda ram: ram.blocks(family), device.block_rams)
+            blocks = device.block_rams
+            if isinstance(plan, SerialPlan):
+                blocks = min(blocks, plan.block_ram_budget(family))
+            rams = share(rams, lambda ram: ram.blocks(family), blocks)
         return cls(family, dots, rams)
 
     def take(self, part: DotShape | RamShape) -> bool:
@@ -118,6 +124,7 @@ def with_room(device: Device) -> Device:
     return replace(
         device,
         lut4=int(device.lut4 * LOGIC_SHARE),
+        flip_flops=int(device.flip_flops * LOGIC_SHARE),
         block_rams=int(device.block_rams * BLOCK_RAM_SHARE),
     )
 
@@ -149,4 +156,5 @@ def estimate(plan: Plan, device: Device | str | None = None) -> Resources:
         round(logic.flip_flops),
         round(multipliers),
         sum(count * ram.blocks(family) for ram, count in allotment.rams.items()),
+        plan.parts.single_port_rams,
     )

@@ -15,6 +15,10 @@ from birdwing_golden.network.layer import Wiring
 from ..frames import Frame
 from .parts import Logic, ceil_div, levels
 
+_SEQUENCER_FLAGS = Logic(cells=6, luts=4, registers=4, adders=2)
+_STEP_COPIES = 3
+"""Registers that bring the step's number to the weights' store."""
+
 
 class Loops(NamedTuple):
     """One number for each loop of a layer, outermost first."""
@@ -121,6 +125,7 @@ class Folding:
     def sequencer(self) -> Logic:
         """The cost of the counters."""
         bits = sum(map(levels, (self.blocks.radix, self.steps, self.beats, self.tap_sets)))
-        return Logic(
-            cells=bits + 6, luts=bits / 2 + 4, registers=3 * levels(self.steps) + 4, adders=2
+        return (
+            Logic(cells=bits, luts=bits / 2, registers=_STEP_COPIES * levels(self.steps))
+            + _SEQUENCER_FLAGS
         )

@@ -175,6 +175,8 @@ def joined(
 ) -> FoldedPlan:
     """The stages and the tail as a core, at ``interval`` or else at the shortest that it has."""
     *stages, tail = pieces
+    if serial and isinstance(tail, ReadoutPlan):  # It has multipliers to spare, and no RAM.
+        tail = replace(tail, square_tables=False)
     fields: Any = interval or 1, inlet, tuple(stages), tail, result_bytes
     plan: FoldedPlan
     if serial:

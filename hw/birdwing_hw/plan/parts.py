@@ -16,6 +16,24 @@ RAM_LATENCY = 2
 MULTIPLIER_LATENCY = 3
 ACCUMULATOR_LATENCY = 1
 
+LUTS_PER_MULTIPLEXER_INPUT = 0.6
+
+_LUT_ROWS = 16
+"""A LUT4 is a table, or a RAM, of this many rows."""
+_LUTS_PER_TABLE_LUT = 0.8
+"""Synthesis finds a fifth of a table's logic to be redundant."""
+_LUT_RAM_BITS, _LUTS_PER_LUT_RAM = 4, 6
+"""An ECP5's LUT RAM is four bits wide, and its write port takes two more LUTs."""
+_LUTS_PER_REGISTER_BIT = 0.7
+"""Of the multiplexer that reads a RAM made of flip-flops."""
+_MOST_GATING_BITS = 2
+"""With an operand this narrow, a product in logic is one adder at most."""
+
+_FLIP_FLOPS_PER_LUT = 8
+"""So many cost as much as a LUT, in a price."""
+_BLOCK_PRICE_WITH_LUT_RAM, _BLOCK_PRICE = 30, 120
+_BLOCK_ROUTING_PRICE = 8
+
 
 def levels(count: int) -> int:
     """The depth of a binary tree over ``count`` leaves, and the bits that number them."""
@@ -31,8 +49,8 @@ class Logic:
     """An amount of fabric.
 
     ``cells`` are LUTs with a register behind them; ``luts`` and ``registers`` stand alone.
-    ``adders`` counts carry chains, whose bits are among those. ``gates`` are ANDs in front of an
-    adder, which an ECP5 folds into it.
+    ``adders`` counts carry chains, whose bits are among those. ``gates`` are ANDs and
+    multiplexers in front of an adder, which some families fold into it.
     """
 
     cells: float = 0
@@ -53,10 +71,10 @@ class Logic:
         return cls(cells=(terms - 1) * (bits + (2 if terms > 4 else 1)), adders=terms - 1)
 
     def lut4(self, family: Family) -> float:
-        """An iCE40 spends a whole cell on a lone register; an ECP5 a slice on a chain's ends."""
-        if family.name == "ice40":
-            return self.cells + self.luts + self.registers + self.gates + self.adders
-        return self.cells + self.luts + 4.3 * self.adders
+        luts = self.cells + self.luts + family.chain_luts * self.adders
+        return (
+            luts + self.registers * family.lone_registers + self.gates * (not family.gated_adders)
+        )
 
     @property
     def flip_flops(self) -> float:
@@ -89,7 +107,7 @@ class DotShape:
 
     @property
     def wants_multipliers(self) -> bool:
-        return self.gating_bits > 2
+        return self.gating_bits > _MOST_GATING_BITS
 
     @property
     def latency(self) -> int:
@@ -116,11 +134,13 @@ class DotShape:
             shifted = Logic(registers=self.gating_bits * (levels(self.gating_bits) + 1) / 2)
             return operands + Logic.tree(terms, width) + Logic(gates=terms * width) + shifted
         if self.pairs(family):
-            inverters = Logic(luts=self.taps * family.lut_ram)
-            return operands + inverters + Logic.tree(ceil_div(self.taps, 2) + 1, bits + 1)
-        pieces = self.multipliers(family) // self.taps
-        joining = Logic(cells=bits, luts=(pieces - 2) * (bits - 12), adders=pieces - 1)
-        return operands + Logic.tree(self.taps, bits) + joining * (self.taps * (pieces > 1))
+            return operands + Logic.tree(ceil_div(self.taps, 2) + 1, bits + 1)
+        # Operands too wide for a multiplier are cut. Each piece's product is a term of the tree,
+        # and that takes the clock in which the operands are otherwise copied.
+        terms = self.multipliers(family)
+        if terms > self.taps:
+            return Logic.tree(terms, bits) + Logic(registers=self.taps * bits / 2)
+        return operands + Logic.tree(terms, bits)
 
 
 @dataclass(frozen=True)
@@ -144,15 +164,19 @@ class RamShape:
             return output * self.writable
         if in_blocks:
             stacked = ceil_div(self.depth, max(depth for depth, _ in family.block_shapes))
-            return Logic(luts=0.6 * self.width * (stacked - 1)) + output * (family.name == "ice40")
-        rows, read = ceil_div(self.depth, 16), Logic(cells=self.width)
+            choosing = Logic(luts=LUTS_PER_MULTIPLEXER_INPUT * self.width * (stacked - 1))
+            return choosing + output * (not family.ram_registers)
+        rows, read = ceil_div(self.depth, _LUT_ROWS), Logic(cells=self.width)
         if not self.writable:
-            return output + read + Logic(luts=self.width * max(0.8 * rows - 1, 0))
+            return output + read + Logic(luts=self.width * max(_LUTS_PER_TABLE_LUT * rows - 1, 0))
         if family.lut_ram:
-            luts = rows * 6 * ceil_div(self.width, 4) + self.width * (rows // 2)
+            luts = rows * _LUTS_PER_LUT_RAM * ceil_div(self.width, _LUT_RAM_BITS)
+            luts += self.width * (rows // 2)
             return output * 2 + Logic(luts=luts)
         bits = self.depth * self.width
-        return output + read + Logic(luts=0.7 * bits + self.depth, registers=bits)
+        return (
+            output + read + Logic(luts=_LUTS_PER_REGISTER_BIT * bits + self.depth, registers=bits)
+        )
 
 
 @dataclass(frozen=True)
@@ -162,9 +186,10 @@ class Parts:
     logic: Logic = field(default_factory=Logic)
     dots: Counter[DotShape] = field(default_factory=Counter)
     rams: Counter[RamShape] = field(default_factory=Counter)
+    single_port_rams: int = 0
 
     def __add__(self, other: "Parts") -> "Parts":
-        return Parts(self.logic + other.logic, self.dots + other.dots, self.rams + other.rams)
+        return Parts(*map(add, vars(self).values(), vars(other).values()))
 
     def price(self, family: Family, scarcity: float = 1) -> float:
         """One figure, in LUTs, by which to compare foldings before the hard blocks are shared.
@@ -173,16 +198,18 @@ class Parts:
         """
 
         def of(logic: Logic) -> float:
-            return logic.lut4(family) + logic.flip_flops / 8
+            return logic.lut4(family) + logic.flip_flops / _FLIP_FLOPS_PER_LUT
 
-        block = scarcity * (30 if family.lut_ram else 120)
+        block = scarcity * (_BLOCK_PRICE_WITH_LUT_RAM if family.lut_ram else _BLOCK_PRICE)
+
+        def of_ram(ram: RamShape) -> float:
+            in_blocks = block * ram.blocks(family) + _BLOCK_ROUTING_PRICE
+            return min(of(ram.logic(family, in_blocks=False)), in_blocks)
+
         return (
             of(self.logic)
             + sum(
                 count * of(dot.logic(family, in_blocks=False)) for dot, count in self.dots.items()
             )
-            + sum(
-                count * min(of(ram.logic(family, in_blocks=False)), block * ram.blocks(family) + 8)
-                for ram, count in self.rams.items()
-            )
+            + sum(count * of_ram(ram) for ram, count in self.rams.items())
         )

@@ -46,14 +46,15 @@ def runner_up_latency(lanes: int) -> int:
 
 @dataclass(frozen=True)
 class Squares:
-    """The sum of the squares of ``lanes`` values: from tables if they are narrow."""
+    """The sum of the squares of ``lanes`` values: from ``tables`` if they are narrow."""
 
     value: Format
     lanes: int
+    tables: bool = True
 
     @property
     def table(self) -> RamShape | None:
-        if self.value.bits > MAX_TABLE_SQUARE_BITS:
+        if not self.tables or self.value.bits > MAX_TABLE_SQUARE_BITS:
             return None
         return RamShape(1 << self.value.bits, (self.value.magnitude**2).bit_length(), False)
 
@@ -106,6 +107,7 @@ class ReadoutPlan:
     folding: Folding
     grows: bool = False
     guarded: bool = False
+    square_tables: bool = True
 
     @property
     def capacity(self) -> int:
@@ -125,7 +127,7 @@ class ReadoutPlan:
 
     @property
     def squares(self) -> Squares:
-        return Squares(self.shape.projection, self.folding.lanes.radix)
+        return Squares(self.shape.projection, self.folding.lanes.radix, self.square_tables)
 
     @property
     def pull(self) -> DotShape:

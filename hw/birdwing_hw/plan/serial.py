@@ -15,9 +15,19 @@ from birdwing_golden.network.fixed_layer import LayerShape
 from birdwing_golden.network.fixed_point import MAX_BITS, Format
 from birdwing_golden.network.layer import Wiring
 
+from ..devices import Family
 from .digits import Tie, digit_count, layer_digits
 from .folded import FoldedPlan
-from .parts import ACCUMULATOR_LATENCY, RAM_LATENCY, DotShape, Logic, Parts, RamShape, levels
+from .parts import (
+    ACCUMULATOR_LATENCY,
+    RAM_LATENCY,
+    DotShape,
+    Logic,
+    Parts,
+    RamShape,
+    ceil_div,
+    levels,
+)
 from .ports import OutletPlan
 from .program import Nest, Pass, nests
 from .readout import ReadoutPlan
@@ -35,6 +45,9 @@ TAIL_LEAD = 1
 
 _RETURN_CLOCKS = 4
 """From a result's last beat until the inlet knows that the core is empty."""
+
+_BLOCKS_PER_FILLED_BLOCK, _BUFFER_BLOCKS = 1.5, 2
+_SINGLE_PORT_RAM = RamShape(16384, 16)
 
 _SEQUENCER = Logic(cells=22, luts=25)
 _FLAGS = 4
@@ -226,6 +239,22 @@ class SerialPlan(FoldedPlan):
         return RamShape(max(2, *ends), self.value.bits)
 
     @property
+    def single_port_rams(self) -> int:
+        """How many of the device's hold the values, where that frees more than one block RAM.
+        They have no initial content, so they cannot hold the weights."""
+        device, values = self.device, self.value_ram
+        count = ceil_div(values.width, _SINGLE_PORT_RAM.width)
+        suits = device and count <= device.single_port_rams and values.blocks(device.family) > 1
+        return count if suits and values.depth <= _SINGLE_PORT_RAM.depth else 0
+
+    def block_ram_budget(self, family: Family) -> int:
+        """Past this, small tables and buffers live in logic."""
+        shapes = [stage.shape for stage in self.stages]
+        bits = sum(s.wiring.macs * s.weight.bits + s.wiring.outputs * s.output.bits for s in shapes)
+        filled = ceil_div(bits, max(depth * width for depth, width in family.block_shapes))
+        return int(_BLOCKS_PER_FILLED_BLOCK * filled) + _BUFFER_BLOCKS
+
+    @property
     def tap_bits(self) -> int:
         """Of an address in the input buffer or the value RAM."""
         return levels(max(self.inlet.groups * self.inlet.lanes, self.value_ram.depth))
@@ -238,7 +267,12 @@ class SerialPlan(FoldedPlan):
     @cached_property
     def datapath_parts(self) -> Parts:
         total = self._control_parts(hops=1.5) + Parts(self._sequencer) + self._arithmetic
-        total += Parts(rams=Counter([self.input_buffer, self.value_ram]))
+        total += Parts(rams=Counter([self.input_buffer]))
+        if self.single_port_rams:
+            addressing = Logic(luts=self.tap_bits, registers=self.value.bits)
+            total += Parts(addressing, single_port_rams=self.single_port_rams)
+        else:
+            total += Parts(rams=Counter([self.value_ram]))
         for name in self._layer_stores:
             total += self.stores[name][1].parts
         if self.length:

@@ -10,6 +10,7 @@ from birdwing_golden.errors import InputError
 from birdwing_golden.network.model import Model
 from birdwing_golden.transforms.transform import Transform
 
+from ..devices import ECP5
 from ..frames import Frame
 from .digits import Tie, Tied, layer_digits
 from .estimate import estimate
@@ -17,7 +18,7 @@ from .folded import FoldedPlan
 from .folding import Loops, in_whole_beats
 from .layout import Unfolded, joined
 from .options import CoreOptions
-from .serial import Serial
+from .serial import Serial, SerialPlan
 
 ONE_LANE = Loops(1, 1, 1, 1)
 
@@ -46,8 +47,11 @@ def serial_core(
         return None
     plans = [plan for plan in _serial_cores(model, options, pieces) if plan.interval <= interval]
 
-    def cost(plan: FoldedPlan) -> tuple[bool, float]:
-        return overflows(plan), size(plan) + _BLOCK_RAMS_PER_DOUBLING * log2(plan.interval)
+    def cost(plan: FoldedPlan) -> tuple[bool, int, float]:
+        assert isinstance(plan, SerialPlan)
+        budget = plan.block_ram_budget(plan.device.family if plan.device else ECP5)
+        excess = max(estimate(plan).block_rams - budget, 0)
+        return overflows(plan), excess, size(plan) + _BLOCK_RAMS_PER_DOUBLING * log2(plan.interval)
 
     return min(plans, key=cost, default=None)
 

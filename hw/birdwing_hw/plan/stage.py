@@ -105,7 +105,7 @@ class StagePlan:
     def parts(self) -> Parts:
         bits, out = self.accumulator_bits, self.shape.narrowed.bits
         lanes, shift = self.folding.output_lanes, self.scales.fields[1]
-        accumulator = Logic(cells=bits, luts=bits * (self.folding.blocks.radix > 1), adders=1)
+        accumulator = Logic(cells=bits, gates=bits * (self.folding.blocks.radix > 1), adders=1)
         narrowing = narrowing_logic(bits, shift, out)
         timing = Logic(registers=_PULSES_PER_CLOCK * self.latency)
         rams: Counter[RamShape] = Counter()

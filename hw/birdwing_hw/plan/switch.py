@@ -34,7 +34,7 @@ from birdwing_golden.network.digit_map import PADDING
 
 from ..devices import ECP5
 from .folding import Folding, fold
-from .parts import RAM_LATENCY, Logic, Parts, RamShape, ceil_div, levels
+from .parts import LUTS_PER_MULTIPLEXER_INPUT, RAM_LATENCY, Logic, Parts, RamShape, ceil_div, levels
 
 ADDRESS_LEAD = RAM_LATENCY + 1
 """Clocks from a step to its buffer address: a table, then an adder."""
@@ -51,7 +51,6 @@ HANDOVER = TAP_LEAD - 2
 FIRST_START = 2
 """The first clock at which a stage can take a step."""
 
-_LUTS_PER_MULTIPLEXER_INPUT = 0.6
 _GATHERING_SCARCITY = 2
 """Whether to gather is decided alike for every chip, so that the timing is the same on all."""
 
@@ -280,7 +279,7 @@ class SwitchPlan:
         inputs = sum(len(lanes) for lanes, _ in self.multiplexers.values())
         plain = self.folding.tap_lanes - muxes
         logic = (
-            Logic(cells=muxes, luts=_LUTS_PER_MULTIPLEXER_INPUT * inputs - muxes, registers=plain)
+            Logic(cells=muxes, luts=LUTS_PER_MULTIPLEXER_INPUT * inputs - muxes, registers=plain)
             * bits
         )
         rams: Counter[RamShape] = Counter()
@@ -310,5 +309,5 @@ class SwitchPlan:
             return Logic(counting, counting, registers=bits)
         reaches = np.unique(source.reaches(self.width))
         window = source.bits * (int(reaches[-1]) - source.lanes)
-        choosing = bits * max(_LUTS_PER_MULTIPLEXER_INPUT * len(reaches) - 1, 0)
+        choosing = bits * max(LUTS_PER_MULTIPLEXER_INPUT * len(reaches) - 1, 0)
         return Logic(counting + bits, counting + choosing, registers=window)
