@@ -14,12 +14,12 @@ from ..network.chain import FixedNetwork
 from ..network.fixed_layer import LayerShape
 from ..network.layer import Wiring
 
-_HEAP_BIT = 1.7
+_HEAP_BIT = 1.25
 _OUTPUT = 6.0
-_OUTPUT_BIT = 2.0
+_OUTPUT_BIT = 1.3
 _SCORE_BIT = 4.0
 _INPUT_BIT = 1.0
-_STREAMS = 150.0
+_STREAMS = 100.0
 
 
 class Terms(NamedTuple):
@@ -86,4 +86,4 @@ def lut4(network: FixedNetwork) -> int:
 def _square(shape: LayerShape) -> float:
     """A table for each bit of the square, and those bits on the score's heap."""
     bits = 2 * shape.output.bits - 2
-    return bits * (2.0 ** (shape.output.bits - 5) + _HEAP_BIT)
+    return bits * (1.5 * 2.0 ** (shape.output.bits - 5) + _HEAP_BIT)

@@ -23,6 +23,9 @@ DEFAULT_MAX_LUT = 20_000
 _ROUNDS = 200
 """Pruning takes so many rounds, between which the weights that are left recover."""
 
+_SLACK = 0.02
+"""How far over its budget the first round may end. Getting closer takes another sort."""
+
 _LEAST_MARGIN = 2
 """A budget must be this many times the cost of the streams and the maximum alone."""
 
@@ -71,7 +74,7 @@ class PruningTuner:
             self._rounds = rounds
             # The cost falls geometrically, and more gently as each weight comes to matter more.
             left = (1 - rounds / _ROUNDS) ** 2
-            self._prune(self._max_lut * (self._dense / self._max_lut) ** left)
+            self._prune(self._max_lut * (self._dense / self._max_lut) ** left, _SLACK * left)
 
     def start_rounding(self, words: Array) -> None:
         self._rounds = _ROUNDS
@@ -89,18 +92,21 @@ class PruningTuner:
             format, step = fixed.shape.output, fixed.step
         self.model, self._rounding = replace(model, scales=tuple(scales)), len(scales)
 
-    def _prune(self, budget: float) -> None:
+    def _prune(self, budget: float, slack: float = 0) -> None:
         """Drop the weights that give least for their price, in whichever layer they are."""
-        while (excess := self._drop_dead() - budget) > 0:
+        while (excess := self._drop_dead() - budget) > slack * budget:
             prices = [
                 self._costs.prices(number, layer.terms)
                 for number, layer in enumerate(self._layers, len(self._settled))
             ]
             worth = [one.saliency / price for one, price in zip(self._layers, prices, strict=True)]
             worth[0] /= 1 + self._locality * self._wire_lengths()
-            order = np.argsort(np.concatenate(worth), kind="stable")
-            count = np.searchsorted(np.concatenate(prices)[order].cumsum(), excess) + 1
-            chosen = np.ones(len(order), bool)
+            # No layer loses more than half at once, so that a steep cut cannot sever the network.
+            weaker = np.flatnonzero(np.concatenate([each <= np.median(each) for each in worth]))
+            order = weaker[np.argsort(np.concatenate(worth)[weaker])]
+            saved = np.concatenate(prices)[order].cumsum()
+            count = np.searchsorted(saved, excess) + 1
+            chosen = np.ones(sum(map(len, prices)), bool)
             chosen[order[:count]] = False
             ends = np.cumsum([len(price) for price in prices])
             for layer, marks in zip(self._layers, np.split(chosen, ends), strict=False):
@@ -122,9 +128,9 @@ class PruningTuner:
         if len(shape) < 2:
             return np.zeros(len(first.values))
         outputs, pull = first.terms.outputs, first.saliency + 1e-30
+        total = np.bincount(outputs, pull)[outputs]
         offsets = [
-            along
-            - np.bincount(outputs, pull * along)[outputs] / np.bincount(outputs, pull)[outputs]
+            along - np.bincount(outputs, pull * along)[outputs] / total
             for along in np.unravel_index(first.terms.inputs, shape)[:2]
         ]
         return np.asarray(np.hypot(*offsets) / (max(shape[:2]) / 2))

@@ -43,7 +43,7 @@ class SparseLayer:
     @property
     def saliency(self) -> Floats:
         """For each weight, a measure of how much the loss would miss it."""
-        return np.asarray(self.values**2 * np.sqrt(self._weights.mean_square))
+        return np.asarray(self.values**2 * np.sqrt(self._weights.mean_square + _GRADIENT_FLOOR**2))
 
     def step(self, inputs: Floats, gradient: Gradient, rate: float) -> None:
         assert gradient.bias is not None
