@@ -18,7 +18,7 @@ _HEAP_BIT = 1.25
 _OUTPUT = 6.0
 _OUTPUT_BIT = 1.3
 _SCORE_BIT = 4.0
-_INPUT_BIT = 1.0
+_INPUT_BIT = 0.5
 _STREAMS = 100.0
 
 
@@ -56,7 +56,7 @@ class CostModel:
         self._term = [_HEAP_BIT * shape.input.bits for shape in shapes]
         self._output = [_OUTPUT + _OUTPUT_BIT * shape.output.bits for shape in shapes]
         intake = network.intake
-        self._input = _INPUT_BIT * intake.word.bits * (1 < intake.bits < intake.word.bits)
+        self._input = _INPUT_BIT * intake.word.bits * (intake.bits > 1)
         self.least = _STREAMS
         """The cost with no weight left: the streams and the maximum."""
         if readout := network.readout:

@@ -27,7 +27,12 @@ _MAX_POWERS = 27
 def narrowed(scaling: Scaling, x: Array) -> Scaling:
     """Fit a standard ``scaling`` again, to ``x[sample, ...]``."""
     drawn = scaling.features.scale(x[:: -(-x.size // _VALUES)]).astype(np.float64)
-    return _in_core(scaling, drawn) if scaling.layers else _on_host(scaling, drawn)
+    if not scaling.layers:
+        return _on_host(scaling, drawn)
+    # Features saturate close to the training range, so a wider word would only cost logic.
+    needed = Format.holding(int(x.min()), int(x.max()))
+    word = Format(8 * needed.bytes, needed.signed)
+    return _in_core(replace(scaling, intake=InputQuantiser(word, word.bits)), drawn)
 
 
 def _on_host(scaling: Scaling, words: Floats) -> Scaling:
@@ -74,7 +79,9 @@ def _best(values: Floats, tries: Floats, format: Format, *, whole: bool) -> tupl
     ends = low - format.low * tries, high - format.high * tries
     centres = np.clip(mean, np.minimum(*ends), np.maximum(*ends))
     if whole:
-        centres = np.round(centres / np.minimum(tries, 1)) * np.minimum(tries, 1)
+        # With the half step that rounding adds, the bits below a step then need no adder.
+        half = np.floor(tries / 2)
+        centres = np.floor((centres - half) / tries + 0.5) * tries + half
     errors = [
         np.square(format.round((values - centre) / step) * step + centre - values).sum(axis=0)
         for centre, step in zip(centres, tries, strict=True)
