@@ -20,6 +20,17 @@ def explore(
     min_rate: Annotated[
         float | None, Option(metavar="R", help="The least samples a second.")
     ] = None,
+    max_latency_ns: Annotated[
+        float | None, Option(metavar="NS", help="The longest latency, in nanoseconds.")
+    ] = None,
+    max_lut: Annotated[int | None, Option(metavar="N", help="The most LUT4.")] = None,
+    frozen: Annotated[
+        bool | None,
+        Option(
+            help="Whether cores with constant weights compete too. "
+            "They do by default if the latency or the size has a limit."
+        ),
+    ] = None,
     speed: o.SpeedOption = None,
     recipe: Annotated[
         list[str] | None,
@@ -28,6 +39,8 @@ def explore(
     routes: Annotated[int, Option(metavar="N", help="How many designs to route.")] = 3,
     label: o.LabelOption = None,
     ignore: o.IgnoreOption = None,
+    keep: o.KeepOption = None,
+    group: o.GroupOption = None,
     split: o.SplitOption = o.Split.TRAIN,
     seed: o.SeedOption = 0,
     jobs: o.JobsOption = -1,
@@ -35,14 +48,16 @@ def explore(
     json: o.JsonOption = False,
 ) -> None:
     """Search for the best core on a device. A rerun resumes."""
-    o.check_output(output / "core.json")
     try:
         result = birdwing.explore(
-            o.read(data, split, label=label, ignore=ignore),
+            o.read(data, split, label=label, ignore=ignore, keep=keep, group=group),
             output,
             device=device,
             min_accuracy=min_accuracy,
             min_rate=min_rate,
+            max_latency_ns=max_latency_ns,
+            max_lut=max_lut,
+            frozen=frozen,
             speed=speed,
             recipes=recipe or (),
             routes=routes,

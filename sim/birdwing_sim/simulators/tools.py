@@ -41,10 +41,11 @@ class Icarus:
 
 def find_verilator() -> Verilator:
     """``BIRDWING_VERILATOR`` with the compiler ``CXX`` if that is set, or else the pinned one."""
-    program, compiler = _own("BIRDWING_VERILATOR"), None
+    variable = "BIRDWING_VERILATOR"
+    program, compiler = _own(variable), None
     if not program:
         # The `verilator` beside it is a wrapper, which would need Perl on PATH.
-        program = _installed("verilator", VERILATOR_VERSION) / "verilator_bin"
+        program = installed("verilator", VERILATOR_VERSION, variable) / "verilator_bin"
         compiler = next(program.parent.glob("*-c++"), None)
     compiler = compiler or _own("CXX") or _program("c++", "Verilator needs a C++ compiler")
     version = run_tool(program, "--version") + run_tool(compiler, "--version")
@@ -53,7 +54,8 @@ def find_verilator() -> Verilator:
 
 def find_icarus() -> Icarus:
     """``BIRDWING_IVERILOG`` and the ``vvp`` beside it if that is set, or else the pinned one."""
-    iverilog = _own("BIRDWING_IVERILOG") or _installed("iverilog", ICARUS_VERSION) / "iverilog"
+    variable = "BIRDWING_IVERILOG"
+    iverilog = _own(variable) or installed("iverilog", ICARUS_VERSION, variable) / "iverilog"
     vvp = _program(str(iverilog.with_name("vvp")), "Icarus needs vvp beside iverilog")
     return Icarus(iverilog, vvp, run_tool(vvp, "-V"))
 
@@ -86,15 +88,19 @@ def _own(variable: str) -> Path | None:
     return _program(name, f"{variable} is set") if name else None
 
 
-def _installed(package: str, version: str) -> Path:
-    """The folder of a package's programs. It never goes on PATH: it holds a Python of its own."""
+def installed(package: str, version: str, variable: str) -> Path:
+    """The folder of a conda-forge package's programs, in whose place ``variable`` names one's own.
+
+    It never goes on PATH: it holds a Python of its own.
+    """
 
     # Installed programs hold their own path, so a cache that has moved must install again.
     place = digest(str(cache_folder()), platform.system(), platform.machine())[:8]
-    return cached(f"tools/{package}-{version}-{place}", partial(_install, package, version)) / "bin"
+    install = partial(_install, package, version, variable)
+    return cached(f"tools/{package}-{version}-{place}", install) / "bin"
 
 
-def _install(package: str, version: str, folder: Path) -> None:
+def _install(package: str, version: str, variable: str, folder: Path) -> None:
     from .conda_settings import conda_forge  # Here, since only a first use needs its parsers.
 
     source = conda_forge()
@@ -131,7 +137,7 @@ def _install(package: str, version: str, folder: Path) -> None:
             raise InputError(
                 f"cannot install {package} {version} from {origin}: "
                 f"{_without_secrets(log.read().strip())}\n"
-                f"To use your own, set BIRDWING_{package.upper()} to its program."
+                f"To use your own, set {variable} to its program."
             )
     _escape_in_specs(folder)
 

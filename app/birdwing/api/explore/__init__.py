@@ -1,4 +1,4 @@
-"""The search for a core that meets a least accuracy or rate on one device."""
+"""The search for a core that meets limits on accuracy, rate, latency and size on one device."""
 
 import json
 import shutil
@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from birdwing_golden.atomic import replacing_in
+from birdwing_golden.atomic import check_folder, claim_folder, replacing_in
 from birdwing_golden.errors import CheckError, InputError
+from birdwing_golden.network.model import Model
 from birdwing_golden.progress import task
 from birdwing_hw.devices import find_device
 from birdwing_hw.flow.routing import speed_grade
-from birdwing_hw.folder import CoreFolder
+from birdwing_hw.folder import INFO_FILE, MODEL_FILE, CoreFolder
+from birdwing_hw.names import DEFAULT_NAME
 
 from ...data import Source, load_data
 from ...data.labels import accuracy
@@ -20,13 +22,16 @@ from ...workers import workers
 from ..generate import generate
 from ..train import RecipeLike, as_recipe
 from . import trials
-from .candidates import candidates
+from .candidates import candidates, frozen_candidates
 from .design import Design, Request
 from .plot import trade_off
 from .routing import route_best, work_folder
-from .sizing import LIKELY_MHZ, placed
+from .sizing import room, sized
 
 SEARCH_FOLDER, PLOT_FILE, SUMMARY_FILE = "search", "explore.svg", "explore.json"
+
+_LEAST_LUT4_A_CONSTANT = 1
+"""A model with more weights than fit at this price is not worth planning as a frozen core."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +69,9 @@ def explore(
     device: str,
     min_accuracy: float | None = None,
     min_rate: float | None = None,
+    max_latency_ns: float | None = None,
+    max_lut: int | None = None,
+    frozen: bool | None = None,
     speed: int | None = None,
     recipes: Sequence[RecipeLike] = (),
     routes: int = 3,
@@ -73,52 +81,80 @@ def explore(
 ) -> Exploration:
     """Train candidates, size them with the estimator, route the best ``routes``, and keep one.
 
-    ``recipes`` replace the built-in candidates. Accuracy is the integer model's, on a fifth of
-    ``data`` that training does not see. The same ``folder`` resumes an interrupted search.
+    ``recipes`` replace the built-in candidates. With ``frozen``, cores with constant weights
+    compete too; by default they do if the latency or the size has a limit. Accuracy is the integer
+    model's, on a fifth of ``data`` that training does not see. The same ``folder`` resumes an
+    interrupted search.
     """
-    folder, chip, request = Path(folder), find_device(device), Request(min_accuracy, min_rate)
+    folder, chip = Path(folder), find_device(device)
+    request = Request(min_accuracy, min_rate, max_latency_ns, max_lut)
     if routes < 1:
         raise InputError(f"a search routes at least one design, not {routes}")
-    speed = speed_grade(chip, speed)
-    training, validation = trials.split(load_data(data), seed)
-    tried = [as_recipe(recipe) for recipe in recipes] or candidates(training.x.shape[1:])
+    speed, space = speed_grade(chip, speed), room(chip, request)
+    check_folder(folder, [PLOT_FILE, SUMMARY_FILE, INFO_FILE, MODEL_FILE, f"{DEFAULT_NAME}.v"])
+    tried = [as_recipe(recipe) for recipe in recipes]
     if any(recipe.fits_values for recipe in tried):
         raise InputError("a search is for classifiers, and one of the recipes fits values")
+    if frozen is False and any(recipe.frozen for recipe in tried):
+        raise InputError("frozen cores are ruled out, and one of the recipes is for one")
+    if frozen is None:
+        frozen = bool(max_latency_ns or max_lut)
+    training, validation = trials.split(load_data(data), seed)
+    if not tried:
+        shape, classes = training.x.shape[1:], len(set(training.labels.tolist()))
+        tried = candidates(shape)
+        tried += frozen_candidates(shape, classes, len(training), space) if frozen else []
+    (search := folder / SEARCH_FOLDER).mkdir(parents=True, exist_ok=True)
+    # The cores that are routed there all have the chosen one's name.
+    (search / "FUSESOC_IGNORE").touch()
     with workers(scheduler, jobs):
-        models = trials.trained(training, tried, seed, folder / SEARCH_FOLDER)
+        models = trials.trained(training, tried, seed, search)
 
-    designs, likely_mhz = [], LIKELY_MHZ[chip.family.name]
+    designs = []
     with task("Estimating", len(models)) as advance:
         for file, model in models.items():
             right = accuracy(model.classify(validation.x), validation.labels, model.classes)
-            designs.append(placed(Design(file, model, right), chip, request.interval(likely_mhz)))
+            for kind in _kinds(model, frozen, space):
+                designs.append(sized(Design(file, model, right, kind), chip, request))
             advance(1)
     designs = route_best(designs, request, chip, speed, routes)
 
-    chosen = max(filter(request.allows, designs), key=request.merit, default=None)
-    core = None
+    allowed = (design for design in designs if design.routed and request.allows(design))
+    chosen, core = max(allowed, key=request.merit, default=None), None
     if chosen:
-        core = generate(chosen.model, folder, interval=chosen.interval, device=chip.name)
+        claim_folder(built := folder / "build" / chip.name)
+        core = generate(chosen.model, folder, device=chip.name, **chosen.options)
         # The same core was routed there, so `build` finds its work done.
-        shutil.copytree(work_folder(chosen, chip) / "build", folder / "build", dirs_exist_ok=True)
+        shutil.copytree(work_folder(chosen, chip) / "build" / chip.name, built, dirs_exist_ok=True)
     result = Exploration(tuple(designs), chosen, folder / PLOT_FILE, core)
     with replacing_in(folder) as scratch:
-        (scratch / PLOT_FILE).write_bytes(trade_off(designs, chosen, request, likely_mhz))
+        (scratch / PLOT_FILE).write_bytes(trade_off(designs, chosen, request))
         (scratch / SUMMARY_FILE).write_text(json.dumps(result.summary(), indent=2, default=str))
     if not chosen:
-        reason = _shortfall(designs, request, likely_mhz)
+        reason = _shortfall(designs, request)
         raise NothingFitsError(f"nothing meets the request on {chip.name}: {reason}", result)
     return result
 
 
-def _shortfall(designs: Sequence[Design], request: Request, likely_mhz: float) -> str:
-    fitting = [design for design in designs if design.interval]
-    if not fitting:
-        return "no candidate fits"
-    accurate = [design for design in fitting if design.accuracy >= (request.min_accuracy or 0)]
-    if not accurate:
+def _kinds(model: Model, frozen: bool, space: int) -> list[bool]:
+    """For each kind of core that is worth planning for ``model``, whether it is frozen."""
+    if model.frozen:
+        return [True]
+    return [False, *[True] * (frozen and _LEAST_LUT4_A_CONSTANT * model.network.macs <= space)]
+
+
+def _shortfall(designs: Sequence[Design], request: Request) -> str:
+    """The first limit that no design meets along with those before it, and how near one came."""
+    if not (fitting := list(filter(request.is_small, designs))):
+        return "no candidate fits" + (f" in {request.max_lut:,} LUT4" if request.max_lut else "")
+    if not (accurate := list(filter(request.is_accurate, fitting))):
         return f"the best that fits scores {max(design.accuracy for design in fitting):.2%}"
-    routed = [design for design in accurate if design.fmax_mhz]
-    best = max(design.rate(likely_mhz) for design in routed or accurate)
+    routed = [design for design in accurate if design.routed]
     how = "routed" if routed else "not routed, and estimated"
-    return f"the fastest that is accurate enough gives {best:,.0f} samples a second, {how}"
+    if not (fast := list(filter(request.is_fast, routed or accurate))):
+        best = max(design.rate() for design in routed or accurate)
+        return f"the fastest that is accurate enough gives {best:,.0f} samples a second, {how}"
+    if not any(map(request.is_prompt, fast)):
+        best = min(design.latency_ns for design in fast)
+        return f"the least latency within the other limits is {best:,.1f} ns, {how}"
+    return "the designs that were routed failed or were too large; try more routes"

@@ -1,30 +1,58 @@
-"""The trade-off between accuracy and rate, as a picture."""
+"""Accuracy against rate, latency and size, as one picture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import TypeAlias
 
-from matplotlib.ticker import PercentFormatter
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, PercentFormatter
 
-from ..report.plots import GOLD, GREEN, GREY, chart, svg
+from ..report.plots import GOLD, GREEN, GREY, INK, style, svg
 from .design import Design, Request
 
+Measure: TypeAlias = Callable[[Design], float]
 
-def trade_off(
-    designs: Sequence[Design], chosen: Design | None, request: Request, likely_mhz: float
-) -> bytes:
-    axes = chart("samples a second", "validation accuracy, fixed point", (7, 4.2))
-    axes.set_xscale("log")
-    estimated = [one for one in designs if one.interval and not one.fmax_mhz]
-    for label, group, marker, size, face, edge in (
-        (f"not routed: at a guessed {likely_mhz:g} MHz", estimated, "o", 36, "none", GREY),
-        ("routed", [one for one in designs if one.fmax_mhz], "o", 44, GREEN, GREEN),
-        ("chosen", [chosen] if chosen else [], "D", 170, "none", GOLD),
+
+def trade_off(designs: Sequence[Design], chosen: Design | None, request: Request) -> bytes:
+    """Three panels with one accuracy axis. Each limit of the request is a dashed line."""
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
+    panels: tuple[tuple[str, Measure, float | None], ...] = (
+        ("samples a second", Design.rate, request.min_rate),
+        ("latency, ns", attrgetter("latency_ns"), request.max_latency_ns),
+        ("LUT4", attrgetter("lut4"), request.max_lut),
+    )
+    row = figure.subplots(1, len(panels), sharey=True)
+    for axes, (label, measure, limit) in zip(row, panels, strict=True):
+        style(axes, label, "validation accuracy, fixed point" * (axes is row[0]))
+        axes.set_xscale("log")
+        _scatter(axes, [one for one in designs if one.interval], chosen, measure)
+        if limit:
+            axes.axvline(limit, color=GREY, ls="--")
+        if request.min_accuracy:
+            axes.axhline(request.min_accuracy, color=GREY, ls="--")
+        low, high = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return svg(row[1])
+
+
+def _scatter(
+    axes: Axes, designs: Sequence[Design], chosen: Design | None, measure: Measure
+) -> None:
+    def draw(group: Sequence[Design], label: str, size: int, *look: str) -> None:
+        if group:
+            marker, face, edge = look
+            values, accuracies = list(map(measure, group)), [one.accuracy for one in group]
+            axes.scatter(values, accuracies, size, marker=marker, fc=face, ec=edge, label=label)
+
+    for frozen, kind, marker, colour in (
+        (False, "reloadable", "o", GREEN),
+        (True, "frozen", "s", INK),
     ):
-        rates, accuracies = [one.rate(likely_mhz) for one in group], [one.accuracy for one in group]
-        axes.scatter(rates, accuracies, size, marker=marker, fc=face, ec=edge, label=label)
-    if request.min_accuracy:
-        axes.axhline(request.min_accuracy, color=GREY, ls="--")
-    if request.min_rate:
-        axes.axvline(request.min_rate, color=GREY, ls="--")
-
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return svg(axes)
+        for routed, state in (False, "estimated"), (True, "routed"):
+            group = [one for one in designs if (one.frozen, one.routed) == (frozen, routed)]
+            draw(group, f"{kind}, {state}", 36, marker, colour if routed else "none", colour)
+    draw([chosen] if chosen else [], "chosen", 170, "D", "none", GOLD)

@@ -12,10 +12,13 @@ from birdwing_hw.plan.estimate import Resources
 
 from ..generate import generate
 from .design import Design, Request
-from .sizing import LIKELY_MHZ, placed
+from .sizing import sized, smaller
 
 _CLOCK_MARGIN = 1.5
 """A design is worth a route if it would do at this many times the likely clock."""
+
+_RETRY_MARGIN = 0.95
+"""A second try counts on this share of the clock that the first reached."""
 
 _log = logging.getLogger(__name__)
 
@@ -23,41 +26,44 @@ _log = logging.getLogger(__name__)
 def route_best(
     designs: Sequence[Design], request: Request, device: Device, speed: int | None, routes: int
 ) -> list[Design]:
-    """Route up to ``routes`` designs. One that is too slow or too large gets another interval."""
-    designs, likely_mhz = list(designs), LIKELY_MHZ[device.family.name]
+    """Route up to ``routes`` designs. One that is too slow or too large gets another core."""
+    designs = list(designs)
     for _ in range(routes):
         design = max(
-            (
-                one
-                for one in designs
-                if not one.fmax_mhz and request.allows(one, _CLOCK_MARGIN * likely_mhz)
-            ),
-            key=lambda one: (request.allows(one, likely_mhz), request.merit(one, likely_mhz)),
+            (one for one in designs if not one.routed and request.allows(one, _CLOCK_MARGIN)),
+            key=lambda one: (request.allows(one), request.merit(one)),
             default=None,
         )
-        if not design or not design.interval:
+        if not design:
             break
         place = designs.index(design)
         try:
             designs[place] = routed = _routed(design, device, speed)
         except CheckError as error:
             _log.warning("A candidate failed at an interval of %d: %s", design.interval, error)
-            designs[place] = placed(design, device, design.interval * 3 // 2 + 1)
+            designs[place] = smaller(design, device, request)
             continue
-        if routed.fmax_mhz and not request.allows(routed):
-            faster = placed(design, device, request.interval(0.95 * routed.fmax_mhz))
-            if faster.interval and faster.interval < design.interval:
-                designs.append(faster)
+        if request.allows(routed):
+            continue
+        if request.is_small(routed):
+            speed_up = design.speed_up * _RETRY_MARGIN * routed.mhz / design.mhz
+            again = sized(replace(design, speed_up=speed_up), device, request)
+        else:
+            again = smaller(design, device, request)
+        known = (one.options for one in designs if one.file == design.file)
+        if again.interval and again.options not in known:
+            designs.append(again)
     return designs
 
 
 def work_folder(design: Design, device: Device) -> Path:
-    return design.file.with_name(f"{design.file.stem}-{device.name}-{design.interval}")
+    kind = f"frozen{design.latency_clocks}" if design.frozen else design.interval
+    return design.file.with_name(f"{design.file.stem}-{device.name}-{kind}")
 
 
 def _routed(design: Design, device: Device, speed: int | None) -> Design:
     folder = work_folder(design, device)
-    core = generate(design.model, folder, interval=design.interval, device=device.name)
+    core = generate(design.model, folder, device=device.name, **design.options)
     result = build(core, device.name, speed)
     resources = Resources(*(getattr(result, field.name) for field in fields(Resources)))
-    return replace(design, resources=resources, fmax_mhz=result.fmax_mhz)
+    return replace(design, resources=resources, mhz=result.fmax_mhz, routed=True)
