@@ -14,6 +14,7 @@ from birdwing_hw.devices import find_device
 from ..data import Columns, Name, Source, load_data
 from ..data.labels import check_classes
 from ..workers import workers
+from .signals import train_on_signals
 
 RecipeLike: TypeAlias = str | Path | dict[str, Any] | Recipe
 
@@ -36,6 +37,8 @@ def train(
     ignore: Columns = (),
     keep: Columns = (),
     group: Name | None = None,
+    window: int | None = None,
+    hop: int | None = None,
     device: str | None = None,
     frozen: bool | None = None,
     max_lut: int | None = None,
@@ -56,14 +59,24 @@ def train(
         ignore=ignore,
         keep=keep,
         group=group,
+        window=window,
+        hop=hop,
         target="values" if recipe.fits_values else "classes",
     )
     if not recipe.fits_values:
         check_classes(data.labels)
     with workers(scheduler, jobs):
-        model = training.train(
-            data.x, data.labels, recipe, seed=seed, names=data.names, groups=data.groups
-        )
+        if data.sampling or recipe.signal:
+            model = train_on_signals(data, recipe, seed=seed)
+        else:
+            model = training.train(
+                data.x,
+                data.labels,
+                recipe,
+                seed=seed,
+                names=data.names,
+                groups=data.groups,
+            )
     schema = replace(data.schema or Schema(), low=float(data.x.min()), high=float(data.x.max()))
     return replace(model, label=data.label, schema=schema)
 

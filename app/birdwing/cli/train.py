@@ -35,6 +35,12 @@ def train(
     ignore: o.IgnoreOption = None,
     keep: o.KeepOption = None,
     group: o.GroupOption = None,
+    window: Annotated[
+        int | None, Option(metavar="N", help="Cut a log or recordings into windows of N samples.")
+    ] = None,
+    hop: Annotated[
+        int | None, Option(metavar="N", help="Samples from one window to the next.")
+    ] = None,
     split: o.SplitOption = o.Split.TRAIN,
     seed: o.SeedOption = 0,
     jobs: o.JobsOption = -1,
@@ -58,6 +64,8 @@ def train(
         ignore=ignore,
         keep=keep,
         group=group,
+        window=window,
+        hop=hop,
         target="values" if settings.fits_values else "classes",
     )
     model = birdwing.train(samples, settings, seed=seed, jobs=jobs, scheduler=scheduler)

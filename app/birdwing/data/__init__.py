@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, Literal, Protocol, TypeAlias, get_args
@@ -28,6 +29,7 @@ from .layout import Hints
 from .matching import check_samples, schema_of
 from .npz import read_npy, read_npz
 from .samples import Data, Split, Target
+from .signals import is_signal, read_signals
 from .sources import as_data
 
 __all__ = ["Columns", "Data", "Name", "Source", "Split", "load_data"]
@@ -67,6 +69,8 @@ def load_data(
     ignore: Columns = (),
     keep: Columns = (),
     group: Name | None = None,
+    window: int | None = None,
+    hop: int | None = None,
     model: Model | None = None,
     target: Target | None = None,
 ) -> Data:
@@ -78,6 +82,7 @@ def load_data(
     A table's ``label`` is found unless it is named; ``False`` says that there is none. Columns in
     ``ignore`` are left out, and so are counters, times and free text unless they are in ``keep``
     (``"*"`` keeps all). Validation keeps together the rows that share a value of ``group``.
+    WAV files are signals, and so is a table that is cut into a ``window`` at each ``hop``.
 
     With a ``model``, the data is read by its schema, and the label may be absent. ``target``
     reads the labels as ``classes``, as real ``values``, or not at all (``none``); it follows the
@@ -99,7 +104,14 @@ def load_data(
         return as_data(found, roles, model, target)
 
     try:
-        return _labelled(_laid_out(read(target), model), model, target)
+        if not is_signal(source, window, hop, model):
+            return _labelled(_laid_out(read(target), model), model, target)
+        if model and not model.front:
+            raise InputError("it is a signal, but the model was not trained on signals")
+        front = model.front if model else None
+        rows = partial(read, "classes")
+        data = read_signals(source, split, rows, window=window, hop=hop, front=front)
+        return _labelled(data, model, target)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except OSError as error:
