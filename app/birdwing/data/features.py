@@ -12,7 +12,7 @@ from .labels import read_labels
 from .samples import Data, Target, check_size
 from .table import Cells, Table
 
-BOOLEANS = {"false": 0, "true": 1, "no": 0, "yes": 1}
+BOOLEANS = {"false": 0, "true": 1, "no": 0, "yes": 1, "f": 0, "t": 1, "n": 0, "y": 1}
 
 _BLOCK_VALUES = 1 << 16
 

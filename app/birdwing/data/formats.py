@@ -1,5 +1,6 @@
 """Tables from text, Excel, Parquet and ARFF files and from OpenML, through pandas and SciPy."""
 
+import html
 import io
 import json
 import re
@@ -84,13 +85,16 @@ def _sheet(path: Path) -> str:
 def _read_arff(text: str) -> Table:
     from scipy.io import arff
 
+    # SciPy takes only ASCII, and keeps some of the spaces around a comma.
+    plain = re.sub(r"[ \t]*,[ \t]*", ",", text).encode("ascii", "xmlcharrefreplace").decode()
     try:
-        rows, _ = arff.loadarff(io.StringIO(text))
+        rows, _ = arff.loadarff(io.StringIO(plain))
     except (arff.ArffError, NotImplementedError, ValueError, IndexError, StopIteration) as error:
         raise InputError(f"SciPy cannot read this ARFF ({error}): save it as CSV") from error
-    frame = pd.DataFrame(rows)
+    frame = pd.DataFrame(rows).rename(columns=html.unescape)
     for name in frame.select_dtypes(object):
-        frame[name] = frame[name].str.decode("ascii").replace("?", None).astype("category")
+        words = frame[name].astype("category").map(lambda word: html.unescape(word.decode()))
+        frame[name] = words.mask(words == "?")
     return Table.of(frame, typed=False)
 
 

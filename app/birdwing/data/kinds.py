@@ -16,6 +16,7 @@ from .table import Cells, Table
 MAX_CATEGORIES = 128
 """Only a column's commonest categories get a feature. The others count as unseen."""
 
+_LETTERS = {"t", "f"}, {"y", "n"}
 _JUDGED_WORDS = 2000
 _FEW = 12
 _LEAST_COUNTED, _LEAST_SHUFFLED = 8, 30
@@ -61,7 +62,10 @@ def _kind(cells: Cells) -> Kind:
     stride = len(words) // _JUDGED_WORDS + 1
     counted = zip(words[::stride], np.bincount(codes)[::stride].tolist(), strict=True)
     counts = {word: count for word, count in counted if not is_gap(word)}
-    if counts and all(word.lower() in BOOLEANS for word in counts):
+    if counts and (
+        {word.lower() for word in counts} in _LETTERS
+        or all(word.lower() in BOOLEANS and len(word) > 1 for word in counts)
+    ):
         return "boolean"
     if cells.nominal and len(counts) > 2:
         return "category"

@@ -29,7 +29,9 @@ def read_labels(table: Table, cells: Cells) -> Array:
         for word in words
     ]
     if any(missing):
-        raise table.fault(cells, np.array(missing)[codes], "is not a label")
+        raise table.fault(
+            cells, np.array(missing)[codes], "is not a label. Correct it, or give another --label"
+        )
     if table.typed and cells.objects is None:
         return cells.values
     if table.typed and cells.objects:
