@@ -17,6 +17,8 @@ from .perceptron import fit_function, train_perceptron
 from .recipe import Recipe
 from .training.scaling import fit_scaling
 
+_LEVELS = 8
+
 
 def train(
     x: Array,
@@ -42,11 +44,14 @@ def train(
             choose = choose_frozen_recipe if recipe.prunes else choose_recipe
             recipe = choose(x, _classes(x, y)[1], recipe, seed, train, groups)
         settings = (x.ndim == 2 and recipe.table_input) or recipe.input
-        scaling = fit_scaling(x, settings, None if names is None else tuple(names))
+        names = None if names is None else tuple(names)
         if recipe.fits_values:
-            model = fit_function(x, _values(y, len(x)), scaling, recipe, rng)
+            values = _values(y, len(x))
+            scaling = fit_scaling(x, settings, names, _levels(values))
+            model = fit_function(x, values, scaling, recipe, rng)
         else:
             labels, classes = _classes(x, y)
+            scaling = fit_scaling(x, settings, names, classes)
             method = train_perceptron if recipe.method == "perceptron" else train_committee_model
             method = train_frozen_committee if recipe.prunes else method
             model = method(x, classes, labels, scaling, recipe, rng)
@@ -105,6 +110,12 @@ def _values(y: Array, samples: int) -> Floats:
     if len(bad := np.argwhere(~np.isfinite(values))):
         raise InputError(f"sample {bad[0, 0] + 1} has the value {values[tuple(bad[0])]} to fit")
     return values
+
+
+def _levels(values: Floats) -> Ints:
+    """Classes for values to fit: equal steps of each sample's output that lies furthest out."""
+    far = np.abs(values - np.median(values, axis=0)) / (np.ptp(values, axis=0) + 1e-300)
+    return np.asarray(far.max(axis=1) * _LEVELS, np.intp)
 
 
 def number_classes(y: Array) -> tuple[tuple[Label, ...], Ints]:

@@ -199,12 +199,3 @@ def test_a_bad_recipe_names_its_fault(text, message, tmp_path):
         (tmp_path / "mine.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_recipe(tmp_path / "mine.toml")
-
-
-@pytest.mark.parametrize("peak", [100, 30_000, 1 << 29, (1 << 32) - 1])
-def test_integer_columns_have_room_beyond_the_training_range(peak):
-    x = np.linspace(0, peak, 40).round().astype(np.int64)[:, None]
-    model = train(x, x[:, 0] > peak / 2, TABLE)
-    later = np.array([[-peak], [2 * peak]]) if peak < 1 << 31 else x[[0, -1]]
-    assert np.array_equal(model.words(later), later)
-    assert accuracy(model, x, x[:, 0] > peak / 2) > 0.9

@@ -1,11 +1,13 @@
 """From the user's features to values of about unit size: on the host, and then in the core."""
 
 from dataclasses import dataclass
-from math import ceil, log2
+from math import ceil, log, log2
+from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
-from ..arrays import Array, Floats
+from ..arrays import Array, Floats, Ints
 from ..network.chain import InputQuantiser
 from ..network.digit_map import DigitMap
 from ..network.fixed_layer import Scale
@@ -19,6 +21,8 @@ REACH = 6.0
 """Standardised features saturate this many spreads from their centre."""
 
 _TAIL = 0.01
+_TAIL_SAMPLES = 2048
+_CHANCE = 6.0
 _LEAST_WEIGHT = 16
 _QUANTILE_VALUES = 1 << 24
 
@@ -41,23 +45,29 @@ class Scaling:
         return self.intake.word.round(scaled).astype(np.float32)
 
 
-def fit_scaling(x: Array, settings: Input, names: tuple[str, ...] | None = None) -> Scaling:
-    """Choose the input words for ``x[sample, ...]``, and how they are scaled."""
+def fit_scaling(
+    x: Array, settings: Input, names: tuple[str, ...] | None = None, classes: Ints | None = None
+) -> Scaling:
+    """Choose the input words for ``x[sample, ...]``, and how they are scaled.
+
+    Given the samples' ``classes``, standard scaling saturates no values that tell those apart.
+    """
     plain = Features(x.shape[1:], names)
     x = plain.scale(x)
     low, high = min(float(x.min()), 0), max(float(x.max()), 0)
     fits = low >= -(1 << 31) and high < 1 << 31 + (low == 0)
-    if fits and (x.dtype.kind != "f" or np.array_equal(x, np.floor(x))):
-        if settings.scaling == "standard":
-            reach = 2 * int(max(-low, high))
-            word = _word(-reach if high < 1 << 31 else 0, reach)
-            return _standardise_in_core(x, plain, word, settings.bits)
+    whole = fits and (x.dtype.kind != "f" or np.array_equal(x, np.floor(x)))
+    if settings.scaling == "standard":
+        offset, weights = _centres_and_weights(x, classes)
+        word = _roomy_word(int(low), int(high), x.dtype) if whole else None
+        if word and (scaling := _standardise_in_core(offset, weights, plain, word, settings.bits)):
+            return scaling
+    elif whole:
         return _shift_in_core(x, plain, _word(int(low), int(high)), settings.bits)
 
     signed = low < 0 or settings.scaling == "standard"
     word = Format(8 * Format(settings.bits, signed).bytes, signed)
     if settings.scaling == "standard":
-        offset, weights = _centres_and_weights(x)
         word_step = REACH / word.magnitude
     else:
         offset, weights = np.zeros(plain.count), np.full(plain.count, 1 / max(-low, high))
@@ -73,6 +83,16 @@ def _word(low: int, high: int) -> Format:
     return Format(8 * min(needed.bytes, 4), needed.signed)
 
 
+def _roomy_word(low: int, high: int, dtype: np.dtype[Any]) -> Format:
+    """A word for twice the range seen, of either sign. Only data of one byte gets another for it,
+    since wider words come from a converter of that width."""
+    tight = _word(low, high)
+    roomy = _word(-2 * max(-low, high), 2 * max(-low, high))
+    if roomy.bytes <= max(tight.bytes, 2) and high <= roomy.high:
+        return roomy
+    return Format(16, signed=True) if dtype == np.int16 else tight
+
+
 def _shift_in_core(x: Array, features: Features, word: Format, bits: int) -> Scaling:
     """Integers with a common unit: the core keeps the ``bits`` of each that tell most."""
     values, kept = thin(x), Format(min(bits, word.bits), word.signed)
@@ -81,16 +101,22 @@ def _shift_in_core(x: Array, features: Features, word: Format, bits: int) -> Sca
     return Scaling(features, intake, 2.0 ** -ceil(log2(max(np.abs(values).max(), 1))))
 
 
-def _standardise_in_core(x: Array, features: Features, word: Format, bits: int) -> Scaling:
-    """Integers with units of their own: a layer of radix one centres and scales each."""
-    centres, weights = _centres_and_weights(x)
+def _standardise_in_core(
+    centres: Floats, weights: Floats, features: Features, word: Format, bits: int
+) -> Scaling | None:
+    """Integers with units of their own: a layer of radix one centres and scales each.
+
+    ``None`` if the units lie so far apart that no one step serves the weights of all.
+    """
     output = Format(max(bits, 2), signed=True)
     output_step = REACH / output.high
     least = weights[weights > 0].min(initial=1 / output_step)
     widest = Format(min(32, MAX_BITS - word.bits - 1), signed=True)
     wanted = ceil(log2(output_step * _LEAST_WEIGHT / least))
     possible = int(log2(output_step * widest.high / max(weights.max(), least)))
-    shift = max(min(wanted, possible), 0)
+    if wanted > possible:
+        return None
+    shift = max(wanted, 0)
     step = output_step / (1 << shift)
     # The float weights are whole steps already, so that a far centre still cancels in the core.
     whole = widest.round(weights / step)
@@ -106,11 +132,11 @@ def _standardise_in_core(x: Array, features: Features, word: Format, bits: int) 
     return Scaling(features, InputQuantiser(word, word.bits), 1.0, (layer,), (scale,))
 
 
-def _centres_and_weights(x: Array) -> tuple[Floats, Floats]:
+def _centres_and_weights(x: Array, classes: Ints | None) -> tuple[Floats, Floats]:
     """Each column's centre, and one over its spread, or zero for a constant column.
 
     The tails are pulled in first, so that an outlier cannot flatten a column. The spread is
-    wide enough that only the tails saturate.
+    wide enough that only the tails saturate, and only where that merges no ``classes``.
     """
     rows = min(len(x), max(_QUANTILE_VALUES // x.shape[1], 256))
     drawn = x[np.random.default_rng(0).choice(len(x), rows, replace=False)].astype(np.float64)
@@ -123,4 +149,40 @@ def _centres_and_weights(x: Array) -> tuple[Floats, Floats]:
     bulk = (np.clip(drawn, low, high) - low) / span
     centres = bulk.mean(axis=0)
     spreads = np.maximum(bulk.std(axis=0), np.maximum(centres, 1 - centres) / REACH)
-    return low + centres * (high - low), 1 / (spreads * span)
+    centres, reaches = low + centres * (high - low), REACH * spreads * span
+    if classes is not None:
+        for sign, ends in (1, x.max(axis=0)), (-1, x.min(axis=0)):
+            for column in np.flatnonzero(sign * (ends - centres) > reaches):
+                distances = sign * (x[:, column] - centres[column])
+                reaches[column] = _telling_reach(distances, classes, reaches[column])
+    return centres, REACH / reaches
+
+
+def _telling_reach(distances: Floats, classes: Ints, reach: float) -> float:
+    """Widen ``reach`` until the samples beyond it show no order among their classes."""
+    sizes = np.bincount(classes)
+    while len(far := np.flatnonzero(distances > reach)) > 1:
+        far = far[np.argsort(distances[far], kind="stable")]
+        far = far[:: len(far) // _TAIL_SAMPLES + 1]
+        present, own = np.unique(classes[far], return_inverse=True)
+        below = np.cumsum(own[:, None] == np.arange(len(present)), axis=0)
+        total, below = below[-1], below[:-1]
+        # The G-test of each cut between two different values.
+        evidence = 2 * (_entropy(total) - _entropy(below) - _entropy(total - below))
+        evidence[np.diff(distances[far]) == 0] = 0
+        cut = int(evidence.argmax())
+        by_chance = _CHANCE + 2 * (len(present) + log(len(far)))
+        # However few its samples, a class that lies out here as a whole is no set of outliers.
+        sides = np.maximum(below[cut], total - below[cut])
+        whole = (sides == sizes[present]) & (sides > 1)
+        if evidence[cut] < (_CHANCE / 2 if whole.any() else by_chance):
+            break
+        near, beyond = distances[far[cut]], distances[far[cut + 1 :]]
+        reach = min(2 * float(near), float(np.median(beyond)))
+    return reach
+
+
+def _entropy(counts: Ints) -> Floats:
+    """The information in the classes of so many samples of each, in nats."""
+    totals = counts.sum(axis=-1)
+    return np.asarray(xlogy(totals, totals) - xlogy(counts, counts).sum(axis=-1))
