@@ -14,6 +14,7 @@ from birdwing_golden.errors import CheckError
 from birdwing_hw.bridge.buffer import Storage
 from birdwing_hw.bridge.protocol import BAUD
 from birdwing_hw.bridge.top import Bridge
+from birdwing_hw.devices import Device
 from birdwing_hw.flow.routing import claimed_mhz, route
 from birdwing_hw.flow.sources import Sources
 from birdwing_hw.flow.synthesis import count, synthesise
@@ -50,26 +51,41 @@ class BoardBuild:
     single_port_rams: int = 0
 
 
+class _BehindUart(Elaboratable):
+    def __init__(self, core: CoreFolder, device: Device) -> None:
+        self._core, self._device = core, device
+
+    def elaborate(self, platform: Any) -> Module:
+        m, device = Module(), self._device
+        spare = estimate(self._core.plan, device).block_rams < device.block_rams
+        storage: Storage = "block" if spare else "distributed"
+        if device.single_port_rams:
+            storage = "spram"
+        divisor = round(platform.default_clk_frequency / BAUD)
+        uart = platform.request("uart", dir="-")
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, uart.rx)
+        m.submodules.tx = tx = io.Buffer(io.Direction.Output, uart.tx)
+        m.submodules.bridge = bridge = Bridge(self._core, divisor, storage)
+        m.d.comb += [bridge.rx.eq(rx.i), tx.o.eq(bridge.tx)]
+        return m
+
+
 class _Top(Elaboratable):
     """Resets only at power-up. Amaranth's default would wire an ECP5 board's button to the global
     reset, which restores the registers that name the model but not the model's memory."""
 
-    def __init__(self, core: CoreFolder, board: Board, storage: Storage) -> None:
-        self._core, self._board, self._storage = core, board, storage
+    def __init__(self, board: Board, design: Elaboratable) -> None:
+        self._board, self._design = board, design
 
     def elaborate(self, platform: Any) -> Module:
-        m, hertz = Module(), platform.default_clk_frequency
-        uart = platform.request("uart", dir="-")
+        m = Module()
         oscillator = platform.request(platform.default_clk, dir="-")
         m.submodules.clock = clock = io.Buffer(io.Direction.Input, oscillator)
-        m.submodules.rx = rx = io.Buffer(io.Direction.Input, uart.rx)
-        m.submodules.tx = tx = io.Buffer(io.Direction.Output, uart.tx)
-        m.submodules.bridge = bridge = Bridge(self._core, round(hertz / BAUD), self._storage)
+        m.submodules.design = self._design
         m.domains.sync = ClockDomain()
         age = Signal(_RESET_CLOCKS.bit_length(), reset_less=True)
         m.d.sync += age.eq(age + ~age[-1])
         m.d.comb += [ClockSignal().eq(clock.i), ResetSignal().eq(~age[-1])]
-        m.d.comb += [bridge.rx.eq(rx.i), tx.o.eq(bridge.tx)]
         for resource, signal in self._board.held_high:
             port = getattr(platform.request(resource, dir="-"), signal)
             m.submodules[signal] = pin = io.Buffer(io.Direction.Output, port)
@@ -77,20 +93,24 @@ class _Top(Elaboratable):
         return m
 
 
-def top_level(core: CoreFolder, board: Board) -> tuple[str, str, str]:
+def top_level(
+    core: CoreFolder, board: Board, design: Elaboratable | None = None
+) -> tuple[str, str, str]:
     """The name of the module around the core, its Verilog, and its pin and clock constraints."""
     family, name = board.device.family, f"{core.info.name}_board"
-    spare = estimate(core.plan, board.device).block_rams < board.device.block_rams
-    storage: Storage = "block" if spare else "distributed"
-    if board.device.single_port_rams:
-        storage = "spram"
+    top = _Top(board, design or _BehindUart(core, board.device))
     with builtin_yosys(AMARANTH_debug_verilog="1"):
-        files = board.platform().prepare(_Top(core, board, storage), name, emit_src=False).files
+        files = board.platform().prepare(top, name, emit_src=False).files
     return name, files[f"{name}.debug.v"], files[f"{name}.{family.tools.constraints_suffix}"]
 
 
-def build_board(core: CoreLike, board: str, *, seed: int = 1) -> BoardBuild:
-    """Write the bitstream into the core's folder. A missed clock raises ``CheckError``."""
+def build_board(
+    core: CoreLike, board: str, *, seed: int = 1, design: Elaboratable | None = None
+) -> BoardBuild:
+    """Write the bitstream into the core's folder. A missed clock raises ``CheckError``.
+
+    ``design`` takes the UART bridge's place. It holds the core, and requests its own pins.
+    """
     core, target = CoreFolder.open(core), find_board(board)
     family, platform = target.device.family, target.platform()
     work, clock_mhz = core.path / "build" / target.name, platform.default_clk_frequency / 1e6
@@ -98,7 +118,7 @@ def build_board(core: CoreLike, board: str, *, seed: int = 1) -> BoardBuild:
     check_folder(core.path, [target.bitstream(core).name, target.stamp(core).name])
 
     stamp, sources, tools = digest(*core.verilog), Sources.of(core, target.device), family.tools
-    top, verilog, constraints = top_level(core, target)
+    top, verilog, constraints = top_level(core, target, design)
     used = count(synthesise(sources.files | {"board.v": verilog}, top, family, work)[top])
     check_fits(core.plan, core.model, core.info.options, target.device, used)
     (work / f"pins.{tools.constraints_suffix}").write_text(constraints)

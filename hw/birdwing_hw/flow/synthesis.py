@@ -102,6 +102,7 @@ def count(module: Mapping[str, Any]) -> Resources:
         len(nets(("SB_DFF", "DFF", "TRELLIS_FF"), "Q")),
         (sum(kinds[kind] * halves for kind, halves in _MULTIPLIERS.items()) + 1) // 2,
         sum(kinds[kind] for kind in _BLOCK_RAMS),
+        kinds["SB_SPRAM256KA"],
     )
 
 

@@ -53,7 +53,7 @@ def test_a_routed_core_is_near_its_estimate_and_nextpnrs_count(folder, built):
     counted = used(folder, "ecp5-25k")["TRELLIS_COMB"]
     assert built.lut4 + built.harness_lut4 == pytest.approx(counted, rel=0.01)
     for key, estimated in asdict(estimate(folder.plan)).items():
-        assert estimated == pytest.approx(getattr(built, key), rel=0.3, abs=1), key
+        assert estimated == pytest.approx(getattr(built, key), rel=0.2, abs=1), key
 
 
 def test_the_floorplan_gives_each_hard_block_a_site_of_its_own(built):
