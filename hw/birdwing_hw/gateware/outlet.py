@@ -13,10 +13,14 @@ from ..plan.schedule import Plan
 from .chain import beats, common_shape
 from .pipeline import cast, choose, delay, delay_pulse, hold, split
 from .queue import RegisterQueue
+from .ram import WIDEST_WRITE
 from .sequencer import counter, starts
 
 _FIFO_LATENCY = 2
 """Of Amaranth's ``SyncFIFOBuffered``."""
+
+_ALWAYS_IN_LOGIC = 32
+"""No Xilinx flow gives a block RAM to a queue of this depth or less."""
 
 
 def result_stream(plan: OutletPlan) -> stream.Signature:
@@ -68,18 +72,14 @@ class Outlet(wiring.Component):
             wrong = Mux(first, wrong, hold(m, wrong, first, "wrong_length"))
         values = Cat(lane[: f.bits] for lane, f in zip(self.i.lanes, outlet.lanes, strict=True))
 
-        queue: Any
-        if outlet.in_registers:
-            queue, waits = RegisterQueue(width=outlet.entry_bits, depth=plan.queue_entries), 0
-        else:
-            queue = SyncFIFOBuffered(width=plan.queue.width, depth=plan.queue.depth + 1)
-            waits = outlet.latency - _FIFO_LATENCY
-        m.submodules.queue = queue
-        m.d.comb += [
-            queue.w_data.eq(delay(m, Cat(ends, wrong, Mux(wrong, 0, values)), waits, "entry")),
-            queue.w_en.eq(delay_pulse(m, valid, waits, "enters")),
-        ]
-        self._send(m, queue)
+        waits = 0 if outlet.in_registers else outlet.latency - _FIFO_LATENCY
+        entry = delay(m, Cat(ends, wrong, Mux(wrong, 0, values)), waits, "entry")
+        enters, queues = delay_pulse(m, valid, waits, "enters"), self._queues()
+        done, low = self._send(m, queues[0].r_rdy, Cat(queue.r_data for queue in queues)), 0
+        for queue in queues:
+            m.submodules[f"queue_{low}" if low else "queue"] = queue
+            m.d.comb += [queue.w_data.eq(entry[low:]), queue.w_en.eq(enters), queue.r_en.eq(done)]
+            low += len(queue.w_data)
 
         left = delay_pulse(m, self.o.valid & self.o.ready & self.o.p.last, 1, "left")
         samples = range(plan.queue_entries // outlet.entries + 1)
@@ -90,10 +90,20 @@ class Outlet(wiring.Component):
         m.d.comb += [self.has_room.eq(inside < plan.in_flight), self.working.eq(working.any())]
         return m
 
-    def _send(self, m: Module, queue: Any) -> None:
-        """Offer the entry at the head of the queue, a beat at a time."""
+    def _queues(self) -> list[Any]:
+        """Side by side. Synthesis may make a deep one a block RAM, which must not be too wide."""
+        plan, bits = self._plan, self._plan.outlet.entry_bits
+        if plan.outlet.in_registers:
+            return [RegisterQueue(width=bits, depth=plan.queue_entries)]
+        depth = plan.queue.depth
+        step = WIDEST_WRITE if depth > _ALWAYS_IN_LOGIC else bits
+        widths = (min(step, bits - low) for low in range(0, bits, step))
+        return [SyncFIFOBuffered(width=width, depth=depth + 1) for width in widths]
+
+    def _send(self, m: Module, valid: Value, head: Value) -> Value:
+        """Offer the entry at the head of the queue, a beat at a time. Says when it has gone."""
         outlet, o = self._plan.outlet, self.o
-        last_entry, wrong, values = queue.r_data[0], queue.r_data[1], queue.r_data[2:]
+        last_entry, wrong, values = head[0], head[1], head[2:]
         fields, low = [], 0
         for lane, (format, bits) in enumerate(zip(outlet.lanes, outlet.field_bits, strict=True)):
             fields.append(Signal(signed(bits), name=f"field{lane}"))
@@ -110,9 +120,9 @@ class Outlet(wiring.Component):
             with m.If(o.valid & o.ready):
                 m.d.sync += part.eq(Mux(done, 0, part + 1))
         m.d.comb += [
-            o.valid.eq(queue.r_rdy & self.enabled),
+            o.valid.eq(valid & self.enabled),
             o.p.data.eq(data),
             o.p.last.eq(last_entry & done),
             o.p.user.eq(wrong),
-            queue.r_en.eq(o.ready & done),
         ]
+        return Value.cast(o.ready & done)

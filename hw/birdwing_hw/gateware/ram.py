@@ -21,7 +21,7 @@ from ..plan.parts import RamShape, ceil_div
 from .barrier import barrier
 from .pipeline import flip_sign, hold, register
 
-_WIDEST_WRITE = 36
+WIDEST_WRITE = 36
 
 
 class WritePort(NamedTuple):
@@ -129,7 +129,7 @@ def _block_ram(
     That would undo the padding, so what is written passes a barrier, with the address to keep
     it from being all constant."""
     block_width = family.block_shapes[0][1]
-    step, words = _WIDEST_WRITE // block_width * block_width, []
+    step, words = WIDEST_WRITE // block_width * block_width, []
     for low in range(0, width, step):
         bits, label = min(step, width - low), f"{name}_{low}" if low else name
         padded = whole_blocks(len(rows), bits, family)

@@ -11,6 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..plan.schedule import Plan
 from .control import axi_lite
+from .copies import keep_copies
 from .core import Core
 
 _WAIVERS = ("WIDTH", "CASEINCOMPLETE")
@@ -83,6 +84,7 @@ def to_verilog(design: wiring.Component, name: str, header: str = "") -> str:
     """The same text on every machine: Amaranth's own Yosys writes it, and no path enters it."""
     with builtin_yosys():
         body = verilog.convert(design, name=name, emit_src=False, strip_internal_attrs=True)
+    body = keep_copies(body)
     lines = [f"// {line}".rstrip() for line in header.splitlines()]
     lines += ["/* verilator lint_save */", *(f"/* verilator lint_off {w} */" for w in _WAIVERS)]
     return "\n".join([*lines, body, "/* verilator lint_restore */", ""])

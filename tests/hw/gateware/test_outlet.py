@@ -71,6 +71,7 @@ DECISION = OWNER, OWNER, SCORE, Format(12, False)
         (OutletPlan(Frame.of_result(SCORE, None, 3), DECISION), 2, 5),
         (OutletPlan(Frame.of_result(VALUE, 7, 1), (VALUE,)), 2, 3),
         (OutletPlan(Frame.of_result(VALUE, 9, 4), (VALUE,) * 4), 2, 9),
+        (OutletPlan(Frame.of_result(VALUE, 4, 16), (VALUE,) * 4), 2, 40),
         (OutletPlan(Frame.of_result(SCORE, None, 16), DECISION, in_registers=True), 0, 0),
         (OutletPlan(Frame.of_result(SCORE, None, 8), DECISION, in_registers=True), 0, 3),
         (OutletPlan(Frame.of_result(VALUE, 2, 8), (VALUE,) * 2, in_registers=True), 1, 1),
