@@ -181,6 +181,8 @@ class Recipe(Section):
     """Everything that ``train`` needs besides the data and a seed.
 
     ``table_input`` takes the place of ``input`` where samples are rows rather than images.
+    ``table_tuning`` makes a committee a tuned one, with standard scaling and a constant, on a
+    table of under 64 columns or of different units.
     A committee keeps a base of ``remember`` samples, so that it can learn later.
     The method ``auto`` chooses a committee's keys from the data, except those that are set.
     A ``frozen`` model is trained for constant weights in at most ``max_lut`` LUT4, and its core
@@ -203,6 +205,7 @@ class Recipe(Section):
     committee: Committee = Committee()
     perceptron: Perceptron | None = None
     tuning: Tuning | None = None
+    table_tuning: Tuning | None = None
     pruning: Pruning | None = None
 
     @property
