@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from .arrays import Array, Floats, Ints
 from .auto.frozen import choose_frozen_recipe
 from .auto.search import choose_recipe
+from .auto.tables import table_recipe
 from .committee.assembly import train_committee_model
 from .errors import InputError
 from .frozen.committee import train_frozen_committee
@@ -40,6 +41,7 @@ def train(
     x, y = checked_samples(x), np.asarray(y)
     rng = random_source(seed)
     with threadpool_limits(1):
+        recipe = table_recipe(recipe, x)
         if recipe.method == "auto":
             choose = choose_frozen_recipe if recipe.prunes else choose_recipe
             recipe = choose(x, _classes(x, y)[1], recipe, seed, train, groups)

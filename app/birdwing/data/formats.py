@@ -7,7 +7,7 @@ import re
 import warnings
 import zipfile
 from dataclasses import replace
-from itertools import chain, repeat, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from .layout import LABEL_NAMES, Hints, find_layout
 from .samples import check_size, open_bytes
 from .table import Cells, Table, listed
 
-_MANY_VALUES = 150
+_MANY = 150
 
 
 def read_table(path: Path, hints: Hints) -> Table:
@@ -62,9 +62,7 @@ def _text(path: Path) -> str:
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")  # What Excel on Windows saves.
     if "\0" in text:
-        raise InputError(
-            "it is not a text table. Save it as CSV, or give it the suffix of its format"
-        )
+        raise InputError("it is not a text table: save it as CSV, or give it its format's suffix")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -72,9 +70,7 @@ def _sheet(path: Path) -> str:
     """A workbook's table as CSV, since a sheet too may have a title, margins or no header."""
     with zipfile.ZipFile(path) as listing:
         check_size(sum(entry.file_size for entry in listing.infolist()))
-    sheets = pd.read_excel(
-        path, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-    )
+    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
     tables = [name for name, sheet in sheets.items() if min(sheet.shape) > 1]
     if len(tables) > 1:
         raise InputError(f"its sheets {listed(tables)} each hold a table: save one by itself")
@@ -99,34 +95,29 @@ def _read_arff(text: str) -> Table:
 
 
 def _read_delimited(content: bytes, hints: Hints) -> Table:
-    layout = find_layout(content, hints)
-    delimiter, header, first = layout.delimiter, layout.header, layout.head[0]
-    heads = list(zip_longest(*(row.cells for row in layout.head), fillvalue=""))
-    found = decimal_mark(cell for head in heads for cell in head)
+    delimiter, header, head = find_layout(content, hints)
+    heads = list(zip_longest(*(row.cells for row in head), fillvalue=""))
+    found = decimal_mark(chain(*heads))
     mark = found or ("," if delimiter == ";" else ".")
-    width = len(header) if header else max(len(row.cells) for row in layout.head[:3])
-    titles = header or [str(place) for place in range(1, width + 1)]
-
+    width = len(header) if header else max(len(row.cells) for row in head[:3])
+    names = header or [str(place) for place in range(1, width + 1)]
     # A column that may be the label is read as text, since 007 and 1.50 must keep their spelling.
-    labels = {*LABEL_NAMES, folded(hints.label), folded(titles[-1])}
-    types = {
+    labels = {*LABEL_NAMES, folded(hints.label), folded(names[-1])}
+    texts = {
         place: str
-        for place, (title, head) in enumerate(zip(titles, heads, strict=False))
-        if is_word(head[0])
-        or (labels & {folded(title), str(place + 1)} and len(set(head)) < _MANY_VALUES)
+        for place, (name, cells) in enumerate(zip(names, heads, strict=False))
+        if is_word(cells[0])
+        or (labels & {folded(name), str(place + 1)} and len(set(cells)) < _MANY)
     }
-    file = io.BytesIO(content)
-    for _ in range(first.line):
-        file.readline()
+    too_long = f"has more cells than the table's {width} columns"
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                file,
+                io.BytesIO(content.split(b"\n", head[0].line)[-1]),
                 sep=r"\s+" if delimiter == " " else delimiter,
                 decimal=mark if mark != delimiter else ".",
                 names=range(max(width, len(heads)) + 1),
-                dtype=types,
-                index_col=False,
+                dtype=texts,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
@@ -135,26 +126,23 @@ def _read_delimited(content: bytes, hints: Hints) -> Table:
     except pd.errors.ParserError as error:
         if not (place := re.search(r"in line (\d+)|starting at row (\d+)", str(error))):
             raise
-        row = first.number + (int(place[1]) - 1 if place[1] else int(place[2]))
-        fault = f"has more cells than the table's {width} columns"
-        raise InputError(f"row {row} {fault if place[1] else 'has an unclosed quote'}") from error
+        row = head[0].number + (int(place[1]) - 1 if place[1] else int(place[2]))
+        raise InputError(
+            f"row {row} {too_long if place[1] else 'has an unclosed quote'}"
+        ) from error
 
-    names = chain(titles, repeat(""))
-    columns = [Cells.of(next(names), place + 1, series, mark) for place, series in frame.items()]
-    settled = bool(found) or any(
-        np.nansum(cells.values % 1) for cells in columns if cells.values.dtype.kind == "f"
-    )
-    table = Table(columns, np.arange(len(frame)) + first.number, bool(header), mark, settled)
-    for extra in columns[width:]:
-        if not (empty := extra.holds("")).all():
-            row = table.rows[empty.argmin()]
-            raise InputError(f"row {row} has more cells than the table's {width} columns")
-    table = _without(replace(table, columns=columns[:width]), [""] * width)
-    if header:
-        table = _without(table, header)  # Joined files repeat it.
+    rows = np.arange(len(frame)) + head[0].number
+    if (
+        extra := frame.iloc[:, width:].replace(r"^\s+$", None, regex=True).notna().any(axis=1)
+    ).any():
+        raise InputError(f"row {rows[extra.argmax()]} {too_long}")
+    columns = [Cells.of(name, place + 1, frame[place], mark) for place, name in enumerate(names)]
+    reals = (cells.values for cells in columns if cells.values.dtype.kind == "f")
+    settled = bool(found) or any(np.nansum(values % 1) for values in reals)
+    table = _without(Table(columns, rows, bool(header), mark, settled), [""] * width)
     if delimiter == " " and (short := table.columns[-1].holds("")).any():
         raise InputError(f"row {table.rows[short.argmax()]} has fewer than {width} cells")
-    return table
+    return _without(table, header) if header else table  # Joined files repeat their header.
 
 
 def _without(table: Table, row: list[str]) -> Table:

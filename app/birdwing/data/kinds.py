@@ -115,7 +115,7 @@ def counts_rows(table: Table, cells: Cells, first: bool, on_grid: bool) -> str |
     rows, head = len(values), values[:_JUDGED_WORDS].astype(np.float64)
     if rows < _LEAST_COUNTED or np.isnan(head).any():
         return None
-    different = len(np.unique(head)) / len(head)
+    whole = is_whole(head)
     if _TIME_NAME.search(name) or first:
         seconds = head / 1000.0 ** max(np.log10(np.abs(head).max() / _EPOCH[0] + 1) // 3, 0)
         signs = [
@@ -125,9 +125,11 @@ def counts_rows(table: Table, cells: Cells, first: bool, on_grid: bool) -> str |
         ]
         if sum(signs) > 1 and (signs[2] or not on_grid):
             return "a time stamp"
-    if different < 1 / 4 or (on_grid and not _ID_NAME.search(name)):
+    if not (first or whole) or (on_grid and not _ID_NAME.search(name)):
         return None
-    steps, whole = np.diff(head), is_whole(head)
+    if (different := len(np.unique(head)) / len(head)) < 1 / 4:
+        return None
+    steps = np.diff(head)
     # A logger's first column may count in any step, with some jitter.
     step, jitter = float(np.median(steps)), 0.5 * first
     even = np.mean(np.abs(steps - step) <= jitter * abs(step)) > _NEARLY_ALL

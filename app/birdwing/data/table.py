@@ -35,11 +35,8 @@ class Cells:
     def of(cls, name: str, number: int, series: Any, mark: str = ".") -> "Cells":
         """From a pandas Series."""
         kind = series.dtype.kind
-        if kind in "biuf" and isinstance(series.dtype, np.dtype):
-            return cls(name, number, series.to_numpy())
-        if kind in "iuf" or (kind == "b" and not series.hasnans):
-            gaps = {"dtype": np.float64, "na_value": np.nan} if series.hasnans else {}
-            return cls(name, number, series.to_numpy(**gaps))
+        if kind in "iuf" or series.dtype == bool:
+            return cls(name, number, np.asarray(series))
         if kind in "Mm":
             return cls(name, number, series.to_numpy(f"{kind}8[us]"))
         try:

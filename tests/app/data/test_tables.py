@@ -188,6 +188,7 @@ def test_values_as_targets(read):
         (CLEAN.replace("\n", "\ncm,µm,\n", 1), "row 2, column 1 .*'cm' is not a number"),
         ("a b y\n1 2 x\n3 z\n4 5 x\n6 7 z\n8 9 z\n", "row 3 has fewer than 3 cells"),
         (CLEAN + "6,7,a\n" * 300 + "1,2,a,3,4\n", "row 305 has more cells"),
+        ("400,500,kind\n" + "1,2,a\n3,4,b\n" * 6, "could be a header or a sample"),
         ("0,1,2\n" + "0,2,1\n3,0,2\n2,1,3\n" * 6, "could be a header or a sample"),
         ("x,2,a\n3,4,b\n5,6,7\n", "row 1, column 1: 'x' is not"),
         ("x,2,1,a\n3,4,5,b\n5,6,7,a\n", "row 1, column 1: 'x' is not"),
@@ -248,6 +249,14 @@ def test_every_format_gives_the_same_samples(tmp_path, name):
         assert data.x.tolist() == [[0.1, 0, 0, 1, 7], [0.1, 0, 1, 0, 9], [1 / 3, 1, 0, 0, 8]]
         assert data.names == ("heat", "maker=", "maker=a", "maker=b", "rpm")
         assert (data.y.tolist(), data.label) == ([1, 0, 1], "state")
+
+
+def test_frames_of_nullable_types():
+    frame = FRAME.assign(rpm=[7, None, 8], on=[True, None, True])
+    frames = [frame.convert_dtypes(dtype_backend=one) for one in ("numpy_nullable", "pyarrow")]
+    for one in frame, *frames:
+        data = load_data(one, label="state")
+        assert (data.x[1].tolist(), data.y.tolist()) == ([0.1, 0, 1, 0, 7, 1], [1, 0, 1])
 
 
 @pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.arff"])
