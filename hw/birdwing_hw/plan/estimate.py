@@ -46,11 +46,11 @@ class Resources:
     def __add__(self, other: "Resources") -> "Resources":
         return Resources(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
-    def shortage(self, device: Device) -> str | None:
+    def shortage(self, device: Device, whose: str = "its") -> str | None:
         """In words, the resources of which ``device`` has too few."""
         have = asdict(Resources.of(device))
         lacks = [
-            f"{need:,} {_NAMES[key]} of its {have[key]:,}"
+            f"{need:,} {_NAMES[key]} of {whose} {have[key]:,}"
             for key, need in asdict(self).items()
             if need > have[key]
         ]

@@ -60,8 +60,15 @@ def check_fits(
     raise CheckError(f"the core does not fit {device.name}: it needs {shortage}. {advice}")
 
 
-def shortage_with_room(model: Model, device: Device) -> str | None:
-    """What the smallest core for ``model`` lacks on ``device``, beside the user's own logic."""
-    return estimate(fully_folded(model, CoreOptions(device=device.name))).shortage(
-        with_room(device)
+def misfit(model: Model, device: Device) -> str | None:
+    """Why ``model``'s core would leave no room on ``device`` for the user's own logic, if so. It
+    is judged at the model's own interval, or else at the longest."""
+    options = CoreOptions(device=device.name)
+    plan = plan_core(model, options) if model.interval else fully_folded(model, options)
+    if not (lack := estimate(plan).shortage(with_room(device), "the allowed")):
+        return None
+    return (
+        f"does not fit {device.name} with room for other logic: at "
+        f"{'an interval of' if model.interval else 'its longest interval,'} "
+        f"{plan.interval:,} clocks, it needs {lack}"
     )
