@@ -1,6 +1,6 @@
 """The resource estimate against synthesis, on cores of random shapes.
 
-    python benchmarks/estimates.py [--seed N] [--designs N]
+    python benchmarks/estimates.py [--seed N] [--designs N] [--serial]
 
 The estimate's constants were fitted to the designs of seeds 0 and 1.
 """
@@ -23,7 +23,7 @@ sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from random_models import random_model
 
 
-def designs(rng):
+def designs(rng, serial):
     """Yield random models with options, for ever, leaving out those that do not fit."""
     while True:
         device = rng.choice(["ecp5-85k", "ecp5-25k", "ice40-up5k"])
@@ -43,7 +43,8 @@ def designs(rng):
             output_bits=int(rng.integers(4, 11)),
         )
         lanes = int(rng.integers(4, 24 if device == "ice40-up5k" else 200))
-        options = CoreOptions(-(-model.network.macs // lanes), device=str(device))
+        interval = sys.maxsize if serial else -(-model.network.macs // lanes)
+        options = CoreOptions(interval, device=str(device))
         plan = plan_core(model, options)
         if not estimate(plan).shortage(plan.device):
             yield model, options
@@ -53,9 +54,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--designs", type=int, default=12)
+    parser.add_argument("--serial", action="store_true", help="fold each core fully")
     arguments = parser.parse_args()
     errors = []
-    drawn = designs(np.random.default_rng(arguments.seed))
+    drawn = designs(np.random.default_rng(arguments.seed), arguments.serial)
     for _, (model, options) in zip(range(arguments.designs), drawn, strict=False):
         with tempfile.TemporaryDirectory() as scratch:
             folder = generate(model, scratch, options)
