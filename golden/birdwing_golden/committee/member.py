@@ -40,9 +40,14 @@ def score(subspaces: Sequence[Subspace], samples: Floats) -> Floats:
 
 
 def first_base(classes: Ints, share: float) -> Ints:
-    """The leading ``share`` of a region, and the first sample of any class that this misses."""
-    firsts = np.unique(classes, return_index=True)[1]
-    return np.union1d(np.arange(round(share * len(classes))), firsts)
+    """The leading ``share`` of a region, and the first two samples of every class."""
+    return np.union1d(np.arange(round(share * len(classes))), first_two(classes))
+
+
+def first_two(classes: Ints) -> Ints:
+    """The positions of each class's first two samples: the fewest that a subspace is fitted to."""
+    order = np.argsort(classes, kind="stable")
+    return order[np.arange(len(order)) - np.searchsorted(classes[order], classes[order]) < 2]
 
 
 def reenter(region: Array, classes: Ints, base: Ints, settings: Committee) -> Member:
@@ -53,6 +58,7 @@ def reenter(region: Array, classes: Ints, base: Ints, settings: Committee) -> Me
     """
     samples = unit_energy(region)
     present, truth = np.unique(classes, return_inverse=True)
+    mendable = np.bincount(truth)[truth] > 1
     counts = np.bincount(base, minlength=len(samples))
     scores = np.empty((len(present), len(samples)), samples.dtype)
     subspaces: dict[int, Subspace] = {}
@@ -69,6 +75,7 @@ def reenter(region: Array, classes: Ints, base: Ints, settings: Committee) -> Me
         errors.append(int(wrong.sum()))
         if errors[-1] < min(errors[:-1], default=len(samples) + 1):
             best, best_counts = tuple(subspaces.values()), counts
+        wrong &= mendable
         counts = counts + wrong
         changed = np.unique(truth[wrong]).tolist()
     return Member(present, best, np.repeat(np.arange(len(samples)), best_counts), tuple(errors))

@@ -1,5 +1,6 @@
 """The committee: competence regions, a member for each, and the readout that joins them."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,11 +8,13 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Array, Floats, Ints
-from ..network.model import MemberRecord
+from ..network.model import Label, MemberRecord
 from ..network.readout import Readout
 from ..progress import task
 from ..recipe import Committee
-from .member import Member, first_base, reenter
+from .member import Member, first_base, first_two, reenter
+
+_log = logging.getLogger(__name__)
 
 
 def regions(samples: int, members: int, overlap: float = 0.0) -> list[range]:
@@ -56,17 +59,36 @@ def train_committee(
     count = len(samples)
     order = even_order(classes, rng) if settings.shuffle else np.arange(count)
     spans = regions(count, settings.members, settings.overlap)
-    owned = [order[span.start : span.stop] for span in spans]
+    spares = first_two(classes)
+    owned = [_with_companions(order[span.start : span.stop], spares, classes) for span in spans]
     members = train_members(
         [(samples[own], classes[own], first_base(classes[own], settings.base)) for own in owned],
         settings,
     )
-    if settings.shuffle:
-        spans = [range(count)] * len(spans)
+    spans = [range(count) if settings.shuffle else range(own.min(), own.max() + 1) for own in owned]
     return members, tuple(
         MemberRecord(span.start, span.stop, own[member.base], member.errors)
         for span, own, member in zip(spans, owned, members, strict=True)
     )
+
+
+def _with_companions(own: Ints, spares: Ints, classes: Ints) -> Ints:
+    """A region with one sample of a class borrows a second from the ``spares``, if there is one."""
+    sizes = np.bincount(classes[own], minlength=classes.max() + 1)
+    wanted = np.setdiff1d(spares[sizes[classes[spares]] == 1], own)
+    return np.append(own, wanted[np.unique(classes[wanted], return_index=True)[1]])
+
+
+def warn_of_lone_samples(classes: Ints, labels: Sequence[Label]) -> None:
+    """Name the classes that re-entry leaves with an empty subspace."""
+    if lone := [
+        repr(labels[number]) for number, size in enumerate(np.bincount(classes)) if size == 1
+    ]:
+        _log.warning(
+            "Not learned, since the kernel of a class of one sample would be that sample: %s. "
+            "Give a second sample, or use a tuned recipe",
+            ", ".join(lone),
+        )
 
 
 def reference_functions(members: Sequence[Member]) -> Floats:

@@ -23,7 +23,12 @@ class Subspace:
 
     @classmethod
     def fit(cls, samples: Floats, counts: Ints, size: int, centred: bool) -> "Subspace":
-        """Fit ``size`` functions to unit-energy ``samples``, each taken ``counts`` times."""
+        """Fit ``size`` functions to unit-energy ``samples``, each taken ``counts`` times.
+
+        A lone sample gets an empty subspace, since its only function would be the sample itself.
+        """
+        if len(samples) == 1:
+            return cls(np.zeros((size + centred, samples.shape[1]), samples.dtype), centred)
         shares = (counts / counts.sum()).astype(samples.dtype)
         mean = shares @ samples if centred else np.zeros_like(samples[0])
         # A subspace that spans every feature would hold every sample, and tell nothing.

@@ -9,7 +9,12 @@ from sklearn.decomposition import PCA
 
 from birdwing import load_data
 from birdwing_golden.committee.member import first_base, reenter, score
-from birdwing_golden.committee.regions import even_order, regions, train_committee
+from birdwing_golden.committee.regions import (
+    even_order,
+    reference_functions,
+    regions,
+    train_committee,
+)
 from birdwing_golden.committee.subspace import Subspace, unit_energy
 from birdwing_golden.recipe import Committee, load_recipe
 from birdwing_golden.train import train
@@ -94,3 +99,18 @@ def test_one_member_reproduces_the_papers_row(mnist_folder):
     for fixed, tolerance in (False, 0.0005), (True, 0.0015):
         accuracy = (model.predict(test.x, fixed=fixed) == test.y).mean()
         assert accuracy == pytest.approx(0.946, abs=tolerance)
+
+
+@pytest.mark.parametrize("subspace", ["pca", "svd"])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_no_function_is_a_copy_of_a_sample(subspace, shuffle):
+    """Class 8 has one sample, and class 9 two, which lie in different regions."""
+    (eight, *_), (nine, other, *_) = np.flatnonzero(Y == 8), np.flatnonzero(Y == 9)
+    rows = [nine, *np.flatnonzero(Y < 8)[:300], eight, other]
+    settings = Committee(subspace=subspace, members=2, functions=6, shuffle=shuffle)
+    members, records = train_committee(X[rows], Y[rows], settings, np.random.default_rng(0))
+    likeness = unit_energy(reference_functions(members)) @ unit_energy(X[[eight, nine, other]]).T
+    assert np.abs(likeness).max() < 0.99
+    assert [errors(member, X[[nine, other]], 9) for member in members] == [0, 0]
+    assert all(r.start <= r.base.min() and r.base.max() < r.stop for r in records)
+    assert all(len(member.errors) < settings.max_steps for member in members)
