@@ -17,6 +17,7 @@ from ..network.model import Model
 from ..network.model_file import FileKind, read_archive, save_model, write_archive
 from ..recipe import Recipe
 from ..train import labelled
+from .guarding import guard_of, recorded_held
 
 BASE_FILE = FileKind("Birdwing base", 1)
 MAX_BASE_BYTES = 256 << 20
@@ -29,13 +30,15 @@ _MAX_NEW_WEIGHT = 16
 class Base:
     """Input ``words[sample, feature]`` and their ``classes``, for the model with this digest.
 
-    ``seen`` counts the samples of each class that the model has learned from.
+    ``seen`` counts the samples of each class that the model has learned from. ``held`` are the
+    words on which its guard is set, if it has one, and which it must never train on.
     """
 
     digest: str
     words: Ints
     classes: Ints
     seen: Ints
+    held: Ints | None = None
 
     def check(self, model: Model, name: object = "the base") -> None:
         """Refuse any model but the one that this base was made for."""
@@ -48,6 +51,7 @@ class Base:
             and self.seen.shape == (len(model.classes),)
             and np.array_equal(np.unique(self.classes), np.arange(len(self.seen)))
             and self.seen.min() > 0
+            and (self.held is None or self.held.shape[1:] == self.words.shape[1:])
         ):
             raise InputError(f"{name} is damaged: its samples do not fit the model")
 
@@ -82,12 +86,12 @@ class Pool:
         shares = self.weights / max(self.weights.min(), self.weights.mean() / 2)
         return np.asarray(np.maximum(shares + rng.random(len(shares)), 1).astype(np.int64))
 
-    def base(self, model: Model, rng: np.random.Generator) -> Base | None:
-        """What ``model`` remembers of the pool."""
+    def base(self, model: Model, held: Ints | None, rng: np.random.Generator) -> Base | None:
+        """What ``model`` remembers of the pool, beside the words ``held`` out for its guard."""
         kept = _balanced_draw(self.classes, self.weights, _room(model), rng)
         if not len(kept):
             return None
-        return Base(digest(model), self.words[kept], self.classes[kept], self.seen)
+        return Base(digest(model), self.words[kept], self.classes[kept], self.seen, held)
 
 
 def remember(model: Model, x: Array, y: Array, *, seed: int = 0) -> Base | None:
@@ -95,11 +99,21 @@ def remember(model: Model, x: Array, y: Array, *, seed: int = 0) -> Base | None:
     if not (room := _room(model)):
         return None
     x, labels, classes = labelled(x, y, model.classes)
+    held = None
+    if guard := guard_of(model):
+        words = compact_words(model, x)
+        if (positions := recorded_held(guard, words)) is None:
+            raise InputError("a guarded model's base needs the very data that it was trained on")
+        held, x, classes = (
+            words[positions],
+            np.delete(x, positions, 0),
+            np.delete(classes, positions),
+        )
     seen = np.bincount(classes)
     if labels != model.classes or np.count_nonzero(seen) < len(labels):
         raise InputError("a base needs samples of each of the model's classes, and of no other")
     kept = _balanced_draw(classes, np.ones(len(x)), room, np.random.default_rng(seed))
-    return Base(digest(model), compact_words(model, x[kept]), classes[kept], seen)
+    return Base(digest(model), compact_words(model, x[kept]), classes[kept], seen, held)
 
 
 def compact_words(model: Model, x: Array) -> Ints:
@@ -163,7 +177,8 @@ def _room(model: Model) -> int:
     readout = model.network.readout
     if not (model.recipe and readout and readout.kind != "maximum"):
         return 0
-    wanted = Recipe.of(model.recipe).remember
+    recipe = Recipe.of(model.recipe)
+    wanted = 0 if recipe.prunes else recipe.remember
     fitting = MAX_BASE_BYTES // (model.features.count * _word_type(model).itemsize)
     return wanted and max(min(wanted, fitting), len(model.classes))
 

@@ -10,14 +10,16 @@ from itertools import islice
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ..arrays import Array
+from ..arrays import Array, Ints
 from ..errors import InputError
+from ..network.guard import Guard
 from ..network.model import Model
 from ..progress import task
 from ..recipe import Tuning
 from ..train import random_source
 from .base import Base, Pool
 from .committee_reentry import CommitteeReentry
+from .guarding import recorded_held, renew_guard
 from .learn import Learned, Lesson, retune
 
 MAX_ROUNDS = 50
@@ -32,9 +34,13 @@ def evolve(model: Model, base: Base | None, x: Array, y: Array, *, seed: int = 0
     """Give the model with the fewest errors on ``x``, which is all that it has learned, in order.
 
     An untuned committee runs committee re-entry. A tuned one is retuned with its errors repeated,
-    and for it the order does not matter.
+    and for it the order does not matter. Samples held out for a guard stay out, and set it again.
     """
     lesson, rng = Lesson.of(model, base, x, y), random_source(seed)
+    model, held = lesson.model, None
+    if guard := lesson.guard:
+        positions, held = _held(lesson, guard)
+        lesson = lesson.without(positions)
     _check_classes(lesson)
     # Data that is only a part of what was learned must not push the rest out.
     earlier = base if base and base.seen.sum() > len(lesson.words) else None
@@ -48,8 +54,24 @@ def evolve(model: Model, base: Base | None, x: Array, y: Array, *, seed: int = 0
             before = lesson.wrong(model)
             rounds = committee.rounds(before)
         best, history = _best_of(rounds, model, before, int(lesson.contradicted.sum()))
+    if guard and held is not None:
+        best = renew_guard(best, guard, pool.words, pool.classes, [held], rng)
     after = before if best is model else lesson.wrong(best)
-    return replace(lesson.outcome(best, pool.base(best, rng), before, after), rounds=history)
+    outcome = lesson.outcome(best, pool.base(best, held, rng), before, after)
+    return replace(outcome, rounds=history)
+
+
+def _held(lesson: Lesson, guard: Guard) -> tuple[Ints, Ints]:
+    """Where the guard's held-out samples lie in the lesson, and the words of them all."""
+    if (positions := recorded_held(guard, lesson.words)) is not None:
+        return positions, lesson.words[positions]
+    if not (lesson.recipe.tuning and lesson.base and lesson.base.held is not None):
+        raise InputError(
+            "evolving needs everything given so far, in order, to find the guard's held-out "
+            f"samples: that is {guard.samples:,} samples, and this data is not that"
+        )
+    held = {row.tobytes() for row in lesson.base.held}
+    return np.flatnonzero([row.tobytes() in held for row in lesson.words]), lesson.base.held
 
 
 def _check_classes(lesson: Lesson) -> None:

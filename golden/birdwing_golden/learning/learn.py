@@ -11,8 +11,9 @@ from ..arrays import Array, Ints
 from ..committee.assembly import member_inputs, member_planes
 from ..committee.growth import committee_of, with_members
 from ..committee.loss import CommitteeLoss
-from ..committee.regions import reference_functions, train_committee
+from ..committee.regions import reference_functions, train_committee, warn_of_lone_samples
 from ..errors import InputError
+from ..network.guard import Guard
 from ..network.layer import Layer, Wiring
 from ..network.model import Label, Model
 from ..progress import task
@@ -21,6 +22,7 @@ from ..train import labelled, random_source
 from ..training.shaping import plane_wirings
 from ..training.tuning import tune
 from .base import Base, Pool, compact_words
+from .guarding import guard_of, held_checksum, hold_out, renew_guard, with_guard
 
 _SAMPLES_AT_ONCE = 2048
 _RETUNING_RATE_SHARE = 0.3
@@ -53,7 +55,10 @@ class Learned:
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """Checked data for a committee. ``labels`` are the model's and then any new ones."""
+    """Checked data for a committee. ``labels`` are the model's and then any new ones.
+
+    ``model`` is without its ``guard``, so that an error is always a wrong class.
+    """
 
     model: Model
     base: Base | None
@@ -61,10 +66,16 @@ class Lesson:
     words: Ints
     labels: tuple[Label, ...]
     classes: Ints
+    guard: Guard | None
 
     @classmethod
     def of(cls, model: Model, base: Base | None, x: Array, y: Array) -> "Lesson":
         readout, recipe = committee_of(model), Recipe.of(model.recipe, "the model's recipe")
+        if recipe.prunes:
+            raise InputError(
+                "a frozen model is pruned to a size, so it cannot learn: "
+                "train it again on all the data"
+            )
         planes = plane_wirings(recipe, model.features.shape, model.network.outputs)
         if (
             model.network.wirings[-len(planes) :] != planes
@@ -75,7 +86,13 @@ class Lesson:
         if base:
             base.check(model)
         x, labels, classes = labelled(x, y, model.classes)
-        return cls(model, base, recipe, compact_words(model, x), labels, classes)
+        words, guard = compact_words(model, x), guard_of(model)
+        return cls(with_guard(model, None), base, recipe, words, labels, classes, guard)
+
+    def without(self, held: Ints) -> "Lesson":
+        """The lesson less the samples at these positions."""
+        words, classes = np.delete(self.words, held, axis=0), np.delete(self.classes, held)
+        return replace(self, words=words, classes=classes)
 
     def member_inputs(self, words: Ints) -> Array:
         network = self.model.network
@@ -120,8 +137,8 @@ def _accuracy(wrong: Array) -> float:
 
 
 def mistakes(model: Model, words: Ints, classes: Ints) -> Array:
-    """Marks each sample that the integer model gets wrong."""
-    answers = []
+    """Marks each sample to which the integer model gives the wrong class, before any guard."""
+    model, answers = with_guard(model, None), []
     with task("Scoring", len(words)) as advance:
         for start in range(0, len(words), _SAMPLES_AT_ONCE):
             answers.append(model.fixed.decide(words[start : start + _SAMPLES_AT_ONCE]).classes)
@@ -136,16 +153,34 @@ def learn(
     y: Array,
     *,
     members: int | None = None,
+    groups: Ints | None = None,
     seed: int = 0,
 ) -> Learned:
     """Append ``members`` that learn ``x`` and its labels ``y``, which may name new classes.
 
     By default a tuned model gains one member, and an untuned one a member for each region's worth
-    of samples. Every earlier weight and scale stays as it is.
+    of samples. Every earlier weight and scale stays as it is. A guard is set again, on the
+    samples held out earlier and on some of these, which keep their ``groups`` whole.
     """
     lesson, rng = Lesson.of(model, base, x, y), random_source(seed)
     if members is not None and members < 1:
         raise InputError(f"learning adds at least one member, not {members}")
+    guard, held = lesson.guard, list[Ints]()
+    if guard:
+        if not base or base.held is None:
+            raise InputError(
+                "a model with a guard needs its base to learn, since that holds the samples on "
+                "which the guard is set. Put MODEL.base back, or train again"
+            )
+        positions = hold_out(lesson.classes, guard.accept, groups, rng)
+        held = [base.held, lesson.words[positions]]
+        guard = replace(
+            guard,
+            held=np.concatenate([guard.held, guard.samples + positions]),
+            samples=guard.samples + len(lesson.words),
+            checksum=held_checksum(held[1], guard.checksum),
+        )
+        lesson = lesson.without(positions)
     pool = Pool.of(base, lesson.words, lesson.classes)
     with threadpool_limits(1):
         if not (tuning := lesson.recipe.tuning):
@@ -158,7 +193,12 @@ def learn(
                 "what it knows. Training writes that beside the model, as MODEL.base. Put the file "
                 "back, or make a new one with --evolve on all the data learned so far"
             )
-    kept = base and pool.base(grown, rng)
+    if guard:
+        # With too few new samples to hold any out, those that were learned must pass.
+        judges = [held[0], held[1] if len(held[1]) else lesson.words]
+        earlier = [len(layer.weights) for layer in model.network.layers]
+        grown = renew_guard(grown, guard, pool.words, pool.classes, judges, rng, earlier)
+    kept = base and pool.base(grown, np.concatenate(held) if held else None, rng)
     return lesson.outcome(grown, kept, lesson.wrong(model), lesson.wrong(grown))
 
 
@@ -168,6 +208,7 @@ def _by_reentry(lesson: Lesson, members: int | None, rng: np.random.Generator) -
     learned = max(record.stop for record in model.records)
     regions = round(len(lesson.words) * model.members / max(learned, 1))
     count = members or min(max(regions, 1), settings.members)
+    warn_of_lone_samples(lesson.classes, lesson.labels)
     trained, records = train_committee(
         lesson.member_inputs(lesson.words),
         lesson.classes,

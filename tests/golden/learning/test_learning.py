@@ -247,3 +247,10 @@ def test_a_base_goes_only_when_its_model_is_replaced(tuned, tmp_path):
     base_path(path).write_text("someone's notes")
     save_with_base(other, None, path)
     assert base_path(path).read_text() == "someone's notes"
+
+
+def test_a_class_of_one_sample_is_named_and_not_copied(caplog):
+    model, base = trained("pca")
+    grown = learn(model, base, X[NEW[:1]], Y[NEW[:1]]).model
+    assert f"would be that sample: {Y[NEW[0]]}" in caplog.text
+    assert not grown.fixed.vectors(X[NEW[:1]].reshape(1, -1))[0, model.network.outputs :].any()
