@@ -140,3 +140,10 @@ def test_tools_work_only_in_a_folder_of_their_own(tmp_path):
     claim_folder(tmp_path / "new")
     with pytest.raises(InputError, match="did not write"):
         claim_folder(tmp_path)
+
+
+def test_a_model_does_not_take_the_place_of_a_cores_copy(tmp_path):
+    write_core(tmp_path)
+    with pytest.raises(InputError, match="the core beside it"):
+        save_model(SECOND, tmp_path / "model.bw")
+    assert load_model(tmp_path / "model.bw").network.readout.kind == "centred"

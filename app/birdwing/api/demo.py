@@ -4,7 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from birdwing_golden.atomic import check_file
 from birdwing_hw.flow.build import synthesise_core
+from birdwing_hw.folder import check_target
+from birdwing_hw.names import DEFAULT_NAME
 from birdwing_sim.design import Simulator
 
 from .compare import compare
@@ -24,7 +27,10 @@ def demo(
     """Train, compare, generate, simulate and synthesise. Leave a model, a core and a page."""
     folder = Path(folder)
     model_file, page = folder / "digits.bw", folder / "report.html"
+    check_file(model_file, "model")
+    check_file(page, "report")
     model = train("digits", "demo")
+    check_target(folder / "core", DEFAULT_NAME, model)
     save_model(model, model_file, remember(model, "digits"))
     comparison = compare(model, "digits")
     core = generate(model, folder / "core", device=_DEVICE)

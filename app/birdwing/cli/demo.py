@@ -14,5 +14,4 @@ def demo(
     json: o.JsonOption = False,
 ) -> None:
     """Go from the embedded digits to a checked, synthesised core."""
-    o.check_output(output / "report.html")
     show(birdwing.demo(output, simulator=simulator.value), json)

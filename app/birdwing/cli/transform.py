@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import birdwing
+from birdwing_golden.atomic import check_file
 from birdwing_golden.errors import InputError
 
 from . import options as o
@@ -38,7 +39,7 @@ def transform(
 
     from ..api.files import describe
 
-    o.check_output(output, matrix)
+    check_file(output, "model")
     widths = o.given(
         input_bits=input_bits,
         weight_bits=weight_bits,

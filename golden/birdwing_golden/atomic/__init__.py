@@ -108,6 +108,12 @@ def _check_alone(path: Path, kind: Kind | None) -> None:
         return
     if kind_of(path) != kind:
         raise _refusal(path, f"the file there is not a Birdwing {kind}")
+    real = path.resolve()
+    if real.name == _CORE_MODEL and _read_ledger(real.parent).get(real.name) == _digest(real):
+        raise InputError(
+            f"cannot write {path}: it is the model that the core beside it was generated "
+            "from. Write to another name"
+        )
 
 
 def _needs_backup(path: Path, ledger: dict[str, str]) -> bool:
