@@ -30,6 +30,8 @@ SPARE_BITS = 1
 """Output bits kept free, for samples that give more than any seen in training."""
 
 _START_SAMPLES = 256
+_SHARED_UNIT_RATIO = 4.0
+"""Outputs whose sizes differ by no more than this factor share one unit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +75,20 @@ def train_perceptron(
     return with_output_room(_fit(x, classes, labels, scaling, recipe, rng))
 
 
+def output_units(values: Floats) -> Floats | None:
+    """A unit for each output of ``values[sample, output]`` that brings all to one size, so that
+    rounding costs each the same share. Gives ``None`` if they are of one size already."""
+    sizes = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.abs(values[0]))
+    sizes = np.where(sizes > 0, sizes, sizes.max())
+    return sizes if sizes.max() > _SHARED_UNIT_RATIO * sizes.min() else None
+
+
 def fit_function(
     x: Array, values: Floats, scaling: Scaling, recipe: Recipe, rng: np.random.Generator
 ) -> Model:
     """Approximate ``values[sample, output]``. The model's outputs are in the units of those."""
+    if (units := output_units(values)) is not None:
+        values = values / units
     centres = values.mean(axis=0)
     spread = float(values.std(axis=0).max() or np.abs(centres).max() or 1)
     targets = ((values - centres) / spread).astype(np.float32)
@@ -97,7 +109,7 @@ def fit_function(
         bias=np.asarray(last.bias, np.float64) * spread + centres[:, None],
     )
     scale = replace(scale, output_bits=bits, weight_step=scale.weight_step * spread)
-    return with_output_room(_with_last(model, last, scale))
+    return replace(with_output_room(_with_last(model, last, scale)), output_units=units)
 
 
 def with_output_room(model: Model) -> Model:

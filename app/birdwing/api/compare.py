@@ -1,4 +1,4 @@
-"""Fixed against float: accuracy at each weight width, and where the error arises."""
+"""Fixed against float: accuracy for each class and weight width, and where the error arises."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -6,19 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from birdwing_golden.arrays import Array
+from birdwing_golden.arrays import Array, Floats, Ints
 from birdwing_golden.errors import InputError
-from birdwing_golden.network.fixed_layer import FixedLayer
-from birdwing_golden.network.fixed_point import MAX_BITS, Format, narrow
-from birdwing_golden.network.model import Model
+from birdwing_golden.learning.guarding import guard_of, with_guard
+from birdwing_golden.network.guard import REJECTED
+from birdwing_golden.network.model import Label, Model
 from birdwing_golden.progress import task
 from birdwing_golden.training.quantise import with_weight_bits
 from birdwing_golden.transforms.probes import snr_db
+from birdwing_golden.transforms.transform import Transform
 
 from ..data import Data, Source, load_data
-from ..data.labels import accuracy, rms_error
+from ..data.labels import class_indices, require_known, rms_error
+from .rounding import LayerError, clipped_inputs, layer_errors
 
-_TRACED_SAMPLES = 2000
+_CLASS_WIDTHS = (2, 3, 4, 5, 6, 7, 8, 10, 12)
+_VALUE_WIDTHS = range(6, 20, 2)
+
+_WIDTH_MACS = 5_000_000_000
+_LEAST_WIDTH_SAMPLES = 1500
+"""Each default width is scored on as many samples as that many products allow, or on this many."""
+
+_CLOSE_CALLS = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -32,24 +41,32 @@ class Width:
 
 
 @dataclass(frozen=True)
-class LayerError:
-    """``error`` is the distance from the float outputs, as a share of their size.
+class Recall:
+    """The share of one class's samples that each model gets right, and that a guard rejects."""
 
-    It includes the error of earlier layers. ``saturation`` is the share of outputs that clip.
-    """
+    label: Label
+    samples: int
+    float_recall: float
+    fixed_recall: float
+    rejected: float | None
 
-    layer: str
-    weight_bits: int | None
-    output_bits: int
-    error: float
-    saturation: float
+
+@dataclass(frozen=True)
+class OutputError:
+    """One output of a model that fits values, numbered from 1."""
+
+    output: int
+    snr_db: float
+    float_rms_error: float | None
+    fixed_rms_error: float | None
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """What ``compare`` found. A figure is ``None`` where the model or the data cannot give it.
 
-    The outputs are each sample's class index or, from a model with no classes, its vector.
+    The outputs are each sample's class index before any guard or, from a model with no classes,
+    its vector. ``width_samples`` says on how many samples each of the ``widths`` was scored.
     """
 
     model: Model
@@ -57,27 +74,39 @@ class Comparison:
     float_outputs: Array
     fixed_outputs: Array
     widths: tuple[Width, ...]
-    layers: tuple[LayerError, ...]
+    width_samples: int
     narrowest_bits: int | None
+    layers: tuple[LayerError, ...]
+    clipped_inputs: int
+    clipped_samples: int
     float_accuracy: float | None = None
     fixed_accuracy: float | None = None
     agreement: float | None = None
     max_loss: float | None = None
+    recalls: tuple[Recall, ...] = ()
+    accepted: float | None = None
+    accepted_accuracy: float | None = None
+    strangers_rejected: float | None = None
     snr_db: float | None = None
     float_rms_error: float | None = None
     fixed_rms_error: float | None = None
     min_snr_db: float | None = None
+    outputs: tuple[OutputError, ...] = ()
 
     def summary(self) -> dict[str, Any]:
         """The figures, as ``birdwing compare --json`` prints them."""
         keys = ["float_accuracy", "fixed_accuracy", "agreement", "max_loss"]
-        width_keys = ["bits", "accuracy", "agreement"]
+        width_keys, table = ["bits", "accuracy", "agreement"], "recalls"
+        if guard_of(self.model):
+            keys += ["accepted", "accepted_accuracy", "strangers_rejected"]
         if not self.model.classes:
             keys = ["snr_db", "float_rms_error", "fixed_rms_error", "min_snr_db"]
-            width_keys = ["bits", "snr_db"]
+            width_keys, table = ["bits", "snr_db"], "outputs"
+        keys += ["clipped_inputs", "clipped_samples", "narrowest_bits", "width_samples"]
         return {
             "samples": len(self.data),
-            **{key: getattr(self, key) for key in (*keys, "narrowest_bits")},
+            **{key: getattr(self, key) for key in keys},
+            table: [asdict(row) for row in getattr(self, table)],
             "widths": [{key: getattr(width, key) for key in width_keys} for width in self.widths],
             "layers": [asdict(layer) for layer in self.layers],
         }
@@ -94,97 +123,160 @@ def compare(
     """Score the integer model against the float one, as it is and with weights of each of ``bits``.
 
     The narrowest width is the first that loses at most ``max_loss`` of the float accuracy, or of
-    the agreement if there are no labels. With no classes, it must keep ``min_snr_db``.
+    the agreement if there are no labels. With no classes, it must keep ``min_snr_db``. On a large
+    job a classifier's default widths are estimated; those named in ``bits`` never are.
     """
     if not 0 <= max_loss <= 1:
         raise InputError(f"the loss is a fraction from 0 to 1, not {max_loss}")
-    if bits is None:
-        bits = (2, 3, 4, 5, 6, 7, 8, 10, 12) if model.classes else range(6, 20, 2)
-    if outside := [width for width in bits if not 2 <= width <= 32]:
+    if outside := [width for width in bits or () if not 2 <= width <= 32]:
         raise InputError(f"weights take 2 to 32 bits, not {outside[0]}")
     data = load_data(data, "test", model=model)
-    widths = sorted(set(bits))
+    if model.classes and data.y is not None and not guard_of(model):
+        require_known(data.y, model.classes)
+    scaled, words = model.scale(data.x), model.words(data.x)
+    if not len(scaled) == len(words) == len(data):
+        raise InputError("comparing needs clips or windows, which each give one answer")
+    if model.classes:
+        affordable = max(_WIDTH_MACS // model.network.macs, _LEAST_WIDTH_SAMPLES)
+        widths, most = (_CLASS_WIDTHS, affordable) if bits is None else (bits, len(data))
+        figures = _of_classes(model, data, scaled, words, sorted(set(widths)), most, max_loss)
+    else:
+        figures = _of_values(
+            model, data, sorted(set(_VALUE_WIDTHS if bits is None else bits)), min_snr_db
+        )
+    clipped = clipped_inputs(model, scaled, words)
+    return Comparison(
+        model,
+        data,
+        layers=layer_errors(model, scaled, words),
+        clipped_inputs=int(clipped.sum()),
+        clipped_samples=int(np.count_nonzero(clipped)),
+        **figures,
+    )
+
+
+def _of_classes(
+    model: Model,
+    data: Data,
+    scaled: Array,
+    words: Ints,
+    widths: list[int],
+    most: int,
+    max_loss: float,
+) -> dict[str, Any]:
+    guard, plain = guard_of(model), with_guard(model, None)
+    truth = None if data.y is None else class_indices(data.y, model.classes)
+    # A guard is there for samples of unknown classes, so with one they are not errors.
+    known = np.full(len(data), True) if truth is None or not guard else truth >= 0
+    labelled = truth is not None and known.any()
 
     with task("Comparing", len(widths) + 2) as advance:
-
-        def run(variant: Model, *, fixed: bool = True) -> Array:
-            outputs = (variant.classify if model.classes else variant.predict)(data.x, fixed=fixed)
-            advance(1)
-            return outputs
-
-        def right(outputs: Array) -> float | None:
-            return None if data.y is None else accuracy(outputs, data.y, model.classes)
-
-        exact, rounded, rows = run(model, fixed=False), run(model), []
+        exact = model.network.decide(scaled)
+        advance(1)
+        rounded = plain.fixed.decide(words).classes
+        advance(1)
+        right = exact.classes == truth
+        float_accuracy = _share(right[known]) if labelled else None
+        rows, weights = _telling_samples(exact.margins / (np.abs(exact.scores) + 1e-30), most)
+        table = []
         for width in widths:
-            outputs = run(with_weight_bits(model, width))
-            rows.append(
-                Width(width, right(outputs), float(np.mean(outputs == exact)))
-                if model.classes
-                else Width(width, snr_db=snr_db(exact, outputs))
-            )
+            answers = with_weight_bits(plain, width).fixed.decide(words[rows]).classes
+            accuracy = None
+            if truth is not None and labelled:
+                gained = weights[answers == truth[rows]].sum() - weights[right[rows]].sum()
+                accuracy = float(np.clip((right.sum() + gained) / known.sum(), 0, 1))
+            agreement = 1 - weights[answers != exact.classes[rows]].sum() / len(data)
+            table.append(Width(width, accuracy, float(agreement)))
+            advance(1)
 
-    if model.classes:
-        float_accuracy = right(exact)
-        least = (1 if float_accuracy is None else float_accuracy) - max_loss - 1e-12
-        scores = [row.agreement if data.y is None else row.accuracy for row in rows]
-        figures = {
-            "float_accuracy": float_accuracy,
-            "fixed_accuracy": right(rounded),
-            "agreement": float(np.mean(rounded == exact)),
-            "max_loss": max_loss,
-        }
-    else:
-        least, scores = min_snr_db, [row.snr_db for row in rows]
-        figures = {
-            "snr_db": snr_db(exact, rounded),
-            "float_rms_error": rms_error(exact, data.y),
-            "fixed_rms_error": rms_error(rounded, data.y),
-            "min_snr_db": min_snr_db,
-        }
-    enough = (w for w, s in zip(widths, scores, strict=True) if s is not None and s >= least)
-    layers = _layer_errors(model, data.x[:: -(-len(data) // _TRACED_SAMPLES)])
-    return Comparison(
-        model, data, exact, rounded, tuple(rows), layers, next(enough, None), **figures
-    )
+    least = (1 if float_accuracy is None else float_accuracy) - max_loss - 1e-12
+    scores = [row.accuracy if labelled else row.agreement for row in table]
+    enough = (row.bits for row, score in zip(table, scores, strict=True) if (score or 0) >= least)
+    figures: dict[str, Any] = {
+        "float_outputs": exact.classes,
+        "fixed_outputs": rounded,
+        "widths": tuple(table),
+        "width_samples": len(rows),
+        "narrowest_bits": next(enough, None),
+        "float_accuracy": float_accuracy,
+        "fixed_accuracy": _share((rounded == truth)[known]) if labelled else None,
+        "agreement": _share(rounded == exact.classes),
+        "max_loss": max_loss,
+    }
+    rejected = model.fixed.decide(words).classes == REJECTED if guard else None
+    if rejected is not None:
+        figures["accepted"] = _share(~rejected[known])
+        figures["strangers_rejected"] = _share(rejected[~known])
+        if labelled:
+            figures["accepted_accuracy"] = _share((rounded == truth)[known & ~rejected])
+    if truth is not None:
+        figures["recalls"] = _recalls(model, truth, right, rounded == truth, rejected)
+    return figures
 
 
-def _layer_errors(model: Model, x: Array) -> tuple[LayerError, ...]:
-    network, fixed, intake = model.network, model.fixed, model.intake
-    steps = [intake.step(network.word_step), *(layer.step for layer in fixed.layers)]
-    # For the input and each layer: the energy of the error and of the signal, clipped, values.
-    totals = np.zeros((len(steps), 4))
-    for scaled in network.batches(model.features.scale(x)):
-        words = intake.word.round(scaled.astype(np.float64))
-        integers = fixed.trace(words)
-        whole = np.floor(scaled + 0.5).clip(-(2.0**60), 2.0**60)
-        clipped = [
-            _clipped(whole, intake.shift, intake.output),
-            *map(_clipped_in, fixed.layers, integers),
-        ]
-        for number, exact in enumerate(network.trace(scaled)):
-            error = integers[number] * steps[number] - exact
-            energies = (np.square(values, dtype=np.float64).sum() for values in (error, exact))
-            totals[number] += (*energies, clipped[number], exact.size)
-    formats: list[tuple[str, int | None, int]] = [("input", None, intake.bits)]
-    formats += [
-        (str(number), scale.weight_bits, scale.output_bits)
-        for number, scale in enumerate(model.scales)
-    ]
+def _telling_samples(margins: Floats, most: int) -> tuple[Ints, Floats]:
+    """At most ``most`` samples, and how many each stands for.
+
+    Rounding changes the closest calls first, so those are all taken, and the rest are thinned.
+    """
+    if len(margins) <= most:
+        return np.arange(len(margins)), np.ones(len(margins))
+    close, clear = np.split(np.argsort(margins, kind="stable"), [round(_CLOSE_CALLS * most)])
+    count = most - len(close)
+    drawn = clear[(2 * np.arange(count) + 1) * len(clear) // (2 * count)]
+    return np.append(close, drawn), np.repeat([1, len(clear) / count], [len(close), count])
+
+
+def _recalls(
+    model: Model, truth: Ints, in_float: Array, in_fixed: Array, rejected: Array | None
+) -> tuple[Recall, ...]:
+    def count(marked: Array) -> list[int]:
+        return list(
+            np.bincount(truth[marked & (truth >= 0)], minlength=len(model.classes)).tolist()
+        )
+
+    sizes, floats, fixeds = count(truth >= 0), count(in_float), count(in_fixed)
+    lost = None if rejected is None else count(rejected)
     return tuple(
-        LayerError(*format, (error / (signal or 1)) ** 0.5, over / values)
-        for format, (error, signal, over, values) in zip(formats, totals.tolist(), strict=True)
+        Recall(label, size, floats[n] / size, fixeds[n] / size, lost[n] / size if lost else None)
+        for n, (label, size) in enumerate(zip(model.classes, sizes, strict=True))
+        if size
     )
 
 
-def _clipped_in(layer: FixedLayer, x: Array) -> int:
-    """A rectifier's zeros are its purpose, so they do not count."""
-    sums = layer.sums(x)
-    if layer.shape.activation == "relu":
-        sums = np.maximum(sums, 0)
-    return _clipped(sums, layer.shift, layer.shape.narrowed)
+def _of_values(model: Model, data: Data, widths: list[int], min_snr_db: float) -> dict[str, Any]:
+    """A transform's outputs are one signal. Any other model is as good as its worst output."""
+    exact, rounded = model.predict(data.x, fixed=False), model.predict(data.x)
+    apart = exact.shape[1] > 1 and not Transform.of(model)
+
+    def worst_snr_db(outputs: Array) -> float:
+        return min(map(snr_db, exact.T, outputs.T)) if apart else snr_db(exact, outputs)
+
+    table = []
+    with task("Comparing", len(widths)) as advance:
+        for width in widths:
+            outputs = with_weight_bits(model, width).predict(data.x)
+            table.append(Width(width, snr_db=worst_snr_db(outputs)))
+            advance(1)
+    enough = (row.bits for row in table if row.snr_db is not None and row.snr_db >= min_snr_db)
+    figures = {
+        "float_outputs": exact,
+        "fixed_outputs": rounded,
+        "widths": tuple(table),
+        "width_samples": len(data),
+        "narrowest_bits": next(enough, None),
+        "snr_db": worst_snr_db(rounded),
+        "float_rms_error": rms_error(exact, data.y),
+        "fixed_rms_error": rms_error(rounded, data.y),
+        "min_snr_db": min_snr_db,
+    }
+    rows = []
+    for n in range(exact.shape[1] * apart):
+        wanted = None if data.y is None else data.y.reshape(exact.shape)[:, n]
+        errors = (rms_error(outputs[:, [n]], wanted) for outputs in (exact, rounded))
+        rows.append(OutputError(n + 1, snr_db(exact[:, n], rounded[:, n]), *errors))
+    return figures | {"outputs": tuple(rows)}
 
 
-def _clipped(sums: Array, shift: int, to: Format) -> int:
-    free = narrow(sums.astype(np.int64), shift, Format(MAX_BITS, signed=True))
-    return int(np.count_nonzero((free < to.low) | (free > to.high)))
+def _share(marks: Array) -> float | None:
+    return float(marks.mean()) if len(marks) else None

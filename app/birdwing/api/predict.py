@@ -1,6 +1,9 @@
 """Running the integer model on any data source."""
 
+import numpy as np
+
 from birdwing_golden.arrays import Array
+from birdwing_golden.learning.guarding import guard_of, noise_rejected, with_guard
 from birdwing_golden.network.model import Model
 from birdwing_golden.transforms.probes import as_values
 
@@ -8,16 +11,39 @@ from ..data import Data, Source, load_data
 from ..data.labels import accuracy, rms_error
 
 
-def predict(model: Model, data: Source) -> Array:
-    """The integer model's label for each sample or, with no classes, its output vector."""
-    outputs = model.predict(load_data(data, "test", model=model, target="none").x)
-    return outputs if model.classes else as_values(model, outputs)
+def predict(model: Model, data: Source, *, scores: bool = False) -> Array:
+    """The integer model's label for each sample or, with no classes, its output vector.
+
+    A sample that a guard rejects gets ``None``. With ``scores``, the result is each class's best
+    score, as ``[sample, class]`` in the order of ``model.classes``.
+    """
+    x = load_data(data, "test", model=model, target="none").x
+    if scores:
+        return model.fixed.class_scores(model.words(x))
+    return model.predict(x) if model.classes else as_values(model, model.predict(x))
 
 
 def scored(model: Model, data: Data, key: str) -> dict[str, float | None]:
-    """The integer model's ``accuracy`` or ``rms_error``, under that name filled into ``key``."""
+    """The integer model's ``accuracy`` or ``rms_error``, under that name filled into ``key``.
+
+    The accuracy is before any guard. Of several outputs, the worst one's error is given too, as
+    a share of that output's standard deviation.
+    """
     if data.y is None:
         return {}
     if model.classes:
-        return {key.format("accuracy"): accuracy(model.classify(data.x), data.y, model.classes)}
-    return {key.format("rms_error"): rms_error(model.predict(data.x), data.y)}
+        words = model.words(data.x)
+        answers = with_guard(model, None).fixed.decide(words).classes
+        figures = {key.format("accuracy"): accuracy(answers, data.y, model.classes)}
+        if guard := guard_of(model):
+            figures |= {"accept": guard.accept, "held_out": len(guard.held)}
+            figures["noise_rejected"] = noise_rejected(model, words)
+        return {**figures}
+    outputs = model.predict(data.x)
+    errors = {key.format("rms_error"): rms_error(outputs, data.y)}
+    if outputs.shape[1] > 1:
+        wanted = data.y.reshape(outputs.shape).astype(np.float64)
+        spreads, each = wanted.std(axis=0), np.sqrt(np.square(outputs - wanted).mean(axis=0))
+        shares = each[spreads > 0] / spreads[spreads > 0]
+        errors[key.format("worst_output_error")] = float(shares.max(initial=0))
+    return errors

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import birdwing
+from birdwing_golden.atomic import check_file
 
 from . import options as o
 from .output import show
@@ -30,7 +31,7 @@ def compare(
     """Compare fixed point with float, width by width."""
     widths = o.integers(bits, "--bits")
     if html:
-        o.check_output(html, model, data)
+        check_file(html, "report")
     loaded = birdwing.load_model(model)
     samples = o.read(data, split, label=label, ignore=ignore, model=loaded)
     result = birdwing.compare(loaded, samples, bits=widths, max_loss=max_loss, min_snr_db=min_snr)

@@ -1,8 +1,10 @@
 """Results on standard output, and progress on standard error."""
 
+import csv
 import json
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import isfinite
 from typing import TYPE_CHECKING, Any
@@ -41,16 +43,38 @@ def show(summary: Mapping[str, Any], as_json: bool = False) -> None:
 
 
 def show_answers(answers: "Array", as_json: bool) -> None:
-    """Print a label or a vector for each sample, one a line. In JSON a complex value is a pair."""
+    """Print a label or a vector for each sample, one a line. A rejected sample's line is empty.
+
+    In JSON a complex value is a pair.
+    """
     if as_json:
         if answers.dtype.kind == "c":
             answers = answers[..., None].view(answers.real.dtype)
         show({"samples": len(answers), "predictions": answers.tolist()}, as_json)
     elif answers.ndim == 1:
-        sys.stdout.writelines(f"{answer}\n" for answer in answers.tolist())
+        sys.stdout.writelines("\n" if one is None else f"{one}\n" for one in answers.tolist())
     else:
         for row in answers:
             print(",".join(str(value).strip("()") for value in row.tolist()))
+
+
+def show_scores(answers: "Array", classes: Sequence[Any], scores: "Array", as_json: bool) -> None:
+    """Print each sample's label and ``scores[sample, class]``, as a CSV table with a header."""
+    if as_json:
+        table = {"predictions": answers.tolist(), "classes": classes, "scores": scores.tolist()}
+        print(json.dumps({"samples": len(answers), **table}), flush=True)
+        return
+    cells = {label: _csv_text(label) for label in (*classes, None)}
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["prediction", *(cells[label] for label in classes)])
+    rows = zip(answers.tolist(), scores.tolist(), strict=True)
+    writer.writerows([cells[answer], *row] for answer, row in rows)
+
+
+def _csv_text(label: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running a label as a formula."""
+    formula = isinstance(label, str) and re.match(r"[=@\t\r]|[+-](?![\d.]*$)", label)
+    return f"'{label}" if formula else label
 
 
 def _finite(value: Any) -> Any:

@@ -232,5 +232,13 @@ class FixedNetwork(Chain):
     def vectors(self, words: Array) -> Array:
         return super().vectors(words).astype(np.int64)
 
+    def class_scores(self, words: Array) -> Ints:
+        """The best score among each class's subspaces, as ``[sample, class]``."""
+        classes = _required(self.readout).readout.classes
+        order = np.argsort(classes, kind="stable")
+        starts = np.searchsorted(classes[order], np.arange(classes.max() + 1))
+        parts = [np.maximum.reduceat(part[order], starts).T for part in self.score_batches(words)]
+        return np.concatenate(parts)
+
     def _scores(self, y: Array, x: Array) -> Ints:
         return _required(self.readout).scores(y, x)

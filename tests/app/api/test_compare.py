@@ -1,10 +1,11 @@
 import base64
+import sys
 from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, recall_score
 
 import birdwing
 from birdwing.api.report import exhibits
@@ -52,6 +53,55 @@ def test_error_and_saturation_of_a_known_layer(activation, clipped):
     assert [row.saturation for row in result.layers] == [1 / 4, clipped]
     assert result.layers[1].error == pytest.approx(error)
     assert result.snr_db == pytest.approx(-20 * np.log10(error))
+
+
+def test_each_class_has_its_recall(comparison):
+    rows, y = comparison.summary()["recalls"], comparison.data.y
+    assert [(row["label"], row["samples"]) for row in rows] == list(enumerate(np.bincount(y)))
+    for kind in "float", "fixed":
+        wanted = recall_score(y, getattr(comparison, f"{kind}_outputs"), average=None)
+        assert [row[f"{kind}_recall"] for row in rows] == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("unit", [0.37, 1])
+def test_inputs_far_outside_the_training_range_are_counted(unit):
+    x = np.random.default_rng(0).integers(1000, 1100, (80, 3)) * unit
+    recipe = {"input": {"scaling": "standard"}, "committee": {"functions": 1, "constant": True}}
+    model = birdwing.train((x, x[:, 0] > x[:, 1]), recipe)
+    x[5, :2], x[9, 2] = 1500 * unit, 600 * unit
+    result = birdwing.compare(model, x, bits=[])
+    assert (result.clipped_inputs, result.clipped_samples) == (3, 2)
+
+
+def test_data_with_no_known_label_is_refused(digits_model):
+    data = birdwing.load_data("digits", "test")
+    with pytest.raises(birdwing.InputError, match="label"):
+        birdwing.compare(digits_model, (data.x, data.y + 10))
+
+
+def test_a_large_jobs_widths_are_estimated_from_its_closest_calls(digits_model, monkeypatch):
+    exact = birdwing.compare(digits_model, birdwing.load_data("digits", "all"))
+    module = sys.modules["birdwing.api.compare"]
+    monkeypatch.setattr(module, "_WIDTH_MACS", 0)
+    monkeypatch.setattr(module, "_LEAST_WIDTH_SAMPLES", 450)
+    estimated = birdwing.compare(digits_model, exact.data)
+    assert (exact.width_samples, estimated.width_samples) == (1797, 450)
+    for one, other in zip(estimated.widths[4:], exact.widths[4:], strict=True):
+        assert (one.accuracy, one.agreement) == pytest.approx((other.accuracy, other.agreement))
+    assert estimated.widths[0].accuracy == pytest.approx(exact.widths[0].accuracy, abs=0.08)
+    assert birdwing.compare(digits_model, exact.data, bits=[2]).widths == exact.widths[:1]
+
+
+def test_outputs_in_different_units_keep_their_precision_and_the_worst_is_reported():
+    x = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    y = np.c_[3e4 * x[:, 0], 2e-3 * x[:, 1] ** 2 + 0.01]
+    recipe = {"method": "perceptron", "perceptron": {"values": True, "hidden": [16]}}
+    recipe |= {"input": {"scaling": "standard"}, "tuning": {"rate": 0.03, "decay": 0}}
+    result = birdwing.compare(birdwing.train((x, y), recipe), (x, y), bits=[])
+    errors = np.sqrt(np.mean((result.fixed_outputs - y) ** 2, axis=0))
+    assert (errors < 0.1 * y.std(axis=0)).all()
+    assert [row.fixed_rms_error for row in result.outputs] == pytest.approx(errors)
+    assert result.snr_db == min(row.snr_db for row in result.outputs)
 
 
 def test_confusions(comparison):

@@ -21,6 +21,8 @@ _HEADLINES = (
     "float_accuracy",
     "fixed_accuracy",
     "agreement",
+    "accepted",
+    "strangers_rejected",
     "snr_db",
     "float_rms_error",
     "fixed_rms_error",
@@ -50,6 +52,8 @@ def write_report(
         narrowest = comparison.narrowest_bits
         figures.append((within, f"{narrowest}-bit weights" if narrowest else "none tried"))
 
+    each = summary["recalls" if model.classes else "outputs"]
+
     templates = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -66,6 +70,7 @@ def write_report(
         stages=diagram.stages(model),
         widths=comparison.widths and wording.table(summary["widths"]),
         widths_plot=comparison.widths and plots.widths(comparison),
+        each=each and wording.table(each),
         layers=wording.table(summary["layers"]),
         layers_plot=plots.layers(comparison.layers),
         exhibits=exhibits,

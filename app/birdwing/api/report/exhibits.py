@@ -12,11 +12,13 @@ from birdwing_golden.training.backprop import backward
 
 from ...data.labels import class_indices
 from ..compare import Comparison
+from ..rounding import scaling_layers
 from .plots import picture
 
 MOST_CLASSES = 16
 MOST_DISPUTES = 24
 _MOST_FUNCTIONS = 4
+_MEAN_SAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def disputes(comparison: Comparison) -> list[dict[str, object]]:
     return [
         {
             "sample": row + 1,
-            "picture": picture(_as_seen(model, data.x[row : row + 1])),
+            "pictures": _pictures(model, data.x[row : row + 1]),
             "label": None if data.y is None else data.y[row],
             "float": model.classes[comparison.float_outputs[row]],
             "fixed": model.classes[comparison.fixed_outputs[row]],
@@ -73,8 +75,8 @@ def reference_functions(model: Model, x: Array) -> list[tuple[str, list[str]]]:
     network, readout = model.network, model.network.readout
     if not readout:
         return []
-    skipped = _scaling_layers(model)
-    mean = model.features.scale(x.mean(axis=0, keepdims=True))
+    skipped = scaling_layers(model)
+    mean = model.scale(x[:: -(-len(x) // _MEAN_SAMPLES)]).mean(axis=0, keepdims=True)
     trace = network.trace(mean)[skipped:]
     count = network.inputs
     # The gradient of a bias that is added to the input is the gradient of the input.
@@ -87,7 +89,7 @@ def reference_functions(model: Model, x: Array) -> list[tuple[str, list[str]]]:
         if network.output_map:
             pull = network.output_map.apply_transposed(pull)
         first = backward([probe, *network.layers[skipped:]], [trace[0], *trace], pull)[0]
-        return picture(np.asarray(first.bias).reshape(model.features.shape), signed=True)
+        return picture(_upright(model, np.asarray(first.bias)), signed=True)
 
     owners, subspaces = np.unique(readout.classes, return_index=True)
     shown = range(min(readout.functions, _MOST_FUNCTIONS))
@@ -97,15 +99,22 @@ def reference_functions(model: Model, x: Array) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _scaling_layers(model: Model) -> int:
-    """One if the core's first layer only brings the features to a common scale, else zero."""
-    first = model.network.wirings[0]
-    return int(first.macs == first.inputs == first.outputs and len(model.scales) > 1)
+def _pictures(model: Model, x: Array) -> list[str]:
+    """An image as it is, and a signal as its first channel's trace and any spectrogram.
+
+    A table's row is in the common scale, where every column shows.
+    """
+    if front := model.front:
+        trace = picture(front.scale(x)[0, :, 0])
+        return [trace, picture(_upright(model, model.scale(x)))] if front.analysis else [trace]
+    if len(model.features.shape) == 1:
+        x = model.network.trace(model.scale(x))[scaling_layers(model)]
+    return [picture(_upright(model, x))]
 
 
-def _as_seen(model: Model, x: Array) -> Array:
-    """An image as it is. A table's row in the common scale, where every column shows."""
-    shape = model.features.shape
-    if len(shape) == 1:
-        x = model.network.trace(model.features.scale(x))[_scaling_layers(model)]
-    return x.reshape(shape)
+def _upright(model: Model, features: Array) -> Array:
+    """One sample's features in their shape. A spectrogram has time across and frequency up."""
+    features = features.reshape(model.features.shape)
+    if not model.front:
+        return features
+    return features.T[::-1] if model.front.analysis and len(features) > 2 else features.ravel()

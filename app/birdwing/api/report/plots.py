@@ -14,7 +14,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from birdwing_golden.arrays import Array
 from birdwing_golden.network.model import MemberRecord
 
-from ..compare import Comparison, LayerError
+from ..compare import Comparison
+from ..rounding import LayerError
 
 GREEN, GOLD, GREY, INK = "#0b7a5c", "#d99a06", "#8a9691", "#1c2b26"
 
@@ -106,7 +107,10 @@ def picture(values: Array, *, signed: bool = False) -> str:
 
 
 def _curve(values: Array) -> str:
-    values = values[:: len(values) // 512 + 1]
+    if (step := len(values) // 512) > 1:
+        # A long trace shows as its envelope.
+        runs = values[: len(values) // (2 * step) * 2 * step].reshape(-1, 2 * step)
+        values = np.column_stack([runs.min(axis=1), runs.max(axis=1)]).ravel()
     heights = 30 - 27 * np.resize(values, max(len(values), 2)) / (np.abs(values).max() or 1)
     places = np.linspace(2, 58, len(heights))
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(places, heights, strict=True))
