@@ -4,7 +4,7 @@ The graph is followed node by node for one sample. Each tensor is either a const
 what the network has made of that sample so far. Nothing in the file is run.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -48,9 +48,12 @@ Tensor: TypeAlias = Flow | Array
 
 @dataclass(frozen=True)
 class Node:
-    """An operator's inputs and attributes. ``batch`` is the batch size that the file declares."""
+    """An operator's inputs and attributes. ``batch`` is the batch size that the file declares.
 
-    inputs: list[Tensor]
+    An optional input that is left out, before one that is not, is ``None``.
+    """
+
+    inputs: list[Tensor | None]
     attributes: dict[str, Any]
     batch: int
 
@@ -65,17 +68,25 @@ class Node:
 
     def constant(self, at: int) -> Array:
         constant = self.inputs[at]
-        if isinstance(constant, Flow):
+        if constant is None or isinstance(constant, Flow):
             raise InputError("it joins two branches, or its constant depends on the sample")
         return constant
 
+    def tensor(self, at: int = 0) -> Tensor:
+        tensor = self.inputs[at]
+        return tensor if isinstance(tensor, Flow) else self.constant(at)
+
+    def optional(self, at: int, name: str, default: Any = None) -> Any:
+        """A constant that is an attribute in early opsets, and an input in later ones."""
+        given = at < len(self.inputs) and self.inputs[at] is not None
+        return self.constant(at) if given else self.attributes.get(name, default)
+
     def axes(self) -> tuple[int, ...] | None:
-        """An attribute up to opset 12, and an input since."""
-        axes = self.constant(1) if len(self.inputs) > 1 else self.attributes.get("axes")
+        axes = self.optional(1, "axes")
         return None if axes is None else tuple(axes)
 
 
-Operator: TypeAlias = Callable[[Node], Tensor]
+Operator: TypeAlias = Callable[[Node], Tensor | tuple[Tensor, ...]]
 
 
 class Graph:
@@ -95,41 +106,77 @@ class Graph:
         if not 1 <= len(self._graph.node) <= MAX_NODES:
             raise InputError(f"it has {len(self._graph.node):,} operators, not 1 to {MAX_NODES:,}")
 
+    @property
+    def features(self) -> int | None:
+        """The values in one sample, if the file declares its input's shape."""
+        sizes = [axis.dim_value for axis in self._input.type.tensor_type.shape.dim]
+        return (prod(sizes[1:] or sizes) if sizes else 0) or None
+
+    @property
+    def _input(self) -> onnx.ValueInfoProto:
+        constants = {tensor.name for tensor in self._graph.initializer}
+        inputs: list[onnx.ValueInfoProto] = [
+            value for value in self._graph.input if value.name not in constants
+        ]
+        if len(inputs) != 1:
+            raise InputError(f"it has {len(inputs)} inputs, and must have one")
+        return inputs[0]
+
     def follow(
         self, operators: dict[str, Operator], start: DenseChain, sample: tuple[int, ...]
     ) -> Flow:
-        """Pass one sample of the given shape through the graph. Labels outrank scores."""
+        """Pass one sample of the given shape through the graph. Labels outrank scores.
+
+        Where the graph gives labels, its other outputs, such as probabilities, need not import.
+        """
         if unknown := sorted({_name(node) for node in self._graph.node} - operators.keys()):
             raise InputError(
                 f"unsupported operator{'s' * (len(unknown) > 1)} {', '.join(unknown)}; "
-                "only dense layers with Sigmoid, Relu or Tanh can be imported"
+                "only dense layers with sigmoids, rectifiers or Tanh can be imported"
             )
-        tensors: dict[str, Tensor] = {
+        tensors: dict[str, Tensor | InputError] = {
             tensor.name: self._array(tensor) for tensor in self._graph.initializer
         }
-        inputs = [value for value in self._graph.input if value.name not in tensors]
-        if len(inputs) != 1:
-            raise InputError(f"it has {len(inputs)} inputs, and must have one")
-        batch, shape = _input_shape(inputs[0], sample)
-        tensors[inputs[0].name] = Flow(start, shape)
+        batch, shape = _input_shape(self._input, sample)
+        tensors[self._input.name] = Flow(start, shape)
         for node in self._graph.node:
-            try:
-                attributes = {each.name: self._attribute(each) for each in node.attribute}
-                given = [tensors[name] for name in node.input if name]
-                with np.errstate(all="ignore"):
-                    result = operators[_name(node)](Node(given, attributes, batch))
-                tensors[node.output[0]] = result
-            except (ValueError, TypeError, LookupError) as error:
-                reason = error if isinstance(error, InputError) else f"it is malformed ({error})"
-                raise InputError(
-                    f"cannot import the {node.op_type} operator {node.name!r}: {reason}"
-                ) from error
+            results = self._run(node, operators[_name(node)], tensors, batch)
+            tensors.update(zip(node.output, results, strict=False))
         outputs = [tensors.get(value.name) for value in self._graph.output]
         flows = [output for output in outputs if isinstance(output, Flow)]
+        faults = [output for output in outputs if isinstance(output, InputError)]
+        if faults and not any(flow.stage == "label" for flow in flows):
+            raise faults[0]
         flows.sort(key=lambda flow: get_args(Stage).index(flow.stage))
         if not flows or (len(flows) > 1 and flows[-2].stage == flows[-1].stage):
             raise InputError(f"it has {len(flows)} results, and must have one")
         return flows[-1]
+
+    def _run(
+        self,
+        node: onnx.NodeProto,
+        operator: Operator,
+        tensors: dict[str, Tensor | InputError],
+        batch: int,
+    ) -> Sequence[Tensor | InputError]:
+        """The node's outputs. If it cannot be imported, each is the reason."""
+        try:
+            given: list[Tensor | None] = []
+            for name in node.input:
+                tensor = tensors[name] if name else None
+                if isinstance(tensor, InputError):
+                    return [tensor] * len(node.output)
+                given.append(tensor)
+            while given and given[-1] is None:
+                given.pop()
+            attributes = {each.name: self._attribute(each) for each in node.attribute}
+            with np.errstate(all="ignore"):
+                result = operator(Node(given, attributes, batch))
+        except (ValueError, TypeError, LookupError) as error:
+            reason = error if isinstance(error, InputError) else f"it is malformed ({error})"
+            fault = InputError(f"cannot import the {node.op_type} operator {node.name!r}: {reason}")
+            return [fault] * len(node.output)
+        return result if isinstance(result, tuple) else [result]
 
     def _attribute(self, attribute: onnx.AttributeProto) -> Any:
         value = onnx.helper.get_attribute_value(attribute)

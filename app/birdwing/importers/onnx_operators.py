@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from math import prod
+from math import inf, prod
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -52,6 +52,32 @@ def _dense(node: Node) -> Flow:
     return flow
 
 
+def _linear_model(node: Node, outputs: int) -> Flow:
+    """scikit-learn's linear models keep their weights in attributes."""
+    flow, get = _vector(node, "values"), node.attributes.get
+    weights = np.reshape(get("coefficients", ()), (outputs, -1))
+    return Flow(flow.chain.dense(weights, np.array(get("intercepts", [0] * outputs))), (1, outputs))
+
+
+def _linear_regressor(node: Node) -> Flow:
+    if node.attributes.get("post_transform", b"NONE") != b"NONE":
+        raise InputError("its outputs are transformed")
+    return _linear_model(node, node.attributes.get("targets", 1))
+
+
+def _linear_classifier(node: Node) -> tuple[Flow, Flow]:
+    """Its label, and its scores. No transform of those changes their ranking."""
+    classes = _class_labels(node, "classlabels_ints")
+    rows = len(node.attributes["coefficients"]) // node.flow().chain.width
+    chain = _linear_model(node, rows).chain.scores()
+    return Flow(chain, (1,), "label", classes), Flow(chain, (1, chain.width), "scores", classes)
+
+
+def _class_labels(node: Node, integers: str) -> tuple[int | str, ...]:
+    get = node.attributes.get
+    return tuple(get(integers) or [text.decode() for text in get("classlabels_strings", [])])
+
+
 def _arithmetic(sign: str, node: Node) -> Flow:
     first = isinstance(node.inputs[0], Flow)
     constant = node.constant(int(first)).astype(np.float64)
@@ -87,16 +113,39 @@ def _activation(activation: ImportedActivation, node: Node) -> Flow:
     return replace(flow, chain=flow.chain.activated(activation))
 
 
+def _leaky(node: Node) -> Flow:
+    """LeakyRelu, and PRelu, whose slopes are an input."""
+    flow, slopes = node.flow("values"), np.asarray(node.optional(1, "alpha", 0.01))
+    return replace(flow, chain=flow.chain.leaky(_each(flow, slopes)))
+
+
+def _clip(node: Node) -> Flow:
+    flow = node.flow("values")
+    limits = node.optional(1, "min", -inf), node.optional(2, "max", inf)
+    return replace(flow, chain=flow.chain.clipped(*(np.asarray(one).item() for one in limits)))
+
+
+def _transpose(node: Node) -> Tensor:
+    tensor, order = node.tensor(), node.attributes.get("perm")
+    if not isinstance(tensor, Flow):
+        return tensor.transpose(order)
+    if not order or order[0]:
+        raise InputError("it moves the axis of the samples")
+    flow = node.flow("values")
+    places = np.arange(flow.chain.width).reshape(flow.shape).transpose(order)
+    return Flow(flow.chain.picked(places.ravel()), places.shape)
+
+
 def _rearranged(node: Node, change: Callable[[Array], Array]) -> Tensor:
     """Apply a change of shape to a constant or to a flow."""
-    tensor = node.inputs[0]
+    tensor = node.tensor()
     if not isinstance(tensor, Flow):
         return change(tensor)
     return replace(tensor, shape=change(np.broadcast_to(0, tensor.shape)).shape)
 
 
 def _reshape(node: Node) -> Tensor:
-    source, sizes = node.inputs[0], node.constant(1).tolist()
+    source, sizes = node.tensor(), node.constant(1).tolist()
     if isinstance(source, Flow) and sizes[0] == node.batch and len(sizes) > 1:
         sizes[0] = 1
     shape = [size or source.shape[axis] for axis, size in enumerate(sizes)]
@@ -109,7 +158,7 @@ def _flatten(node: Node) -> Tensor:
 
 
 def _cast(node: Node) -> Tensor:
-    tensor, to = node.inputs[0], node.attributes["to"]
+    tensor, to = node.tensor(), node.attributes["to"]
     if not isinstance(tensor, Flow):
         return tensor.astype(helper.tensor_dtype_to_np_dtype(to), copy=False)
     if tensor.stage in ("values", "scores") and to not in _REAL_TYPES:
@@ -124,7 +173,7 @@ def _constant(node: Node) -> Array:
 
 def _shape(node: Node) -> Array:
     start, end = node.attributes.get("start"), node.attributes.get("end")
-    return np.array(node.inputs[0].shape[start:end])
+    return np.array(node.tensor().shape[start:end])
 
 
 def _sizes(node: Node) -> list[Array]:
@@ -141,13 +190,13 @@ def _gather(node: Node) -> Array:
 
 
 def _concat(node: Node) -> Tensor:
-    """Joins sizes, or the probabilities ``1 - p`` and ``p`` of a two-class network."""
+    """Joins sizes, or a two-class network's scores: ``-z`` and ``z``, or ``1 - p`` and ``p``."""
     if len(node.inputs) != 2 or not all(isinstance(tensor, Flow) for tensor in node.inputs):
         return np.concatenate(_sizes(node), node.attributes["axis"])
     no, yes = (node.flow("values", at=at).chain for at in (0, 1))
-    if not (no.complements(yes) and node.attributes["axis"] in (1, -1)):
+    if (no.width, yes.width) != (1, 1) or node.attributes["axis"] not in (1, -1):
         raise InputError("it joins two branches")
-    return Flow(yes.scores(), (1, 2), "scores")
+    return Flow(yes.scores() if no.complements(yes) else no.beside(yes), (1, 2), "scores")
 
 
 def _ranked(node: Node, default_axis: int) -> Flow:
@@ -172,15 +221,11 @@ def _labels(node: Node) -> Flow:
 
 
 def _zip_map(node: Node) -> Flow:
-    get = node.attributes.get
-    classes = get("classlabels_int64s") or [
-        text.decode() for text in get("classlabels_strings", [])
-    ]
-    return replace(node.flow("scores"), classes=tuple(classes))
+    return replace(node.flow("scores"), classes=_class_labels(node, "classlabels_int64s"))
 
 
 def _dropout(node: Node) -> Flow:
-    if len(node.inputs) > 2 and node.constant(2):
+    if node.optional(2, "training_mode"):
         raise InputError("it was exported in training mode")
     return node.flow()
 
@@ -188,6 +233,8 @@ def _dropout(node: Node) -> Flow:
 OPERATORS: dict[str, Operator] = {
     "Gemm": _dense,
     "MatMul": _dense,
+    "LinearRegressor": _linear_regressor,
+    "LinearClassifier": _linear_classifier,
     "Add": partial(_arithmetic, "+"),
     "Sub": partial(_arithmetic, "-"),
     "Mul": partial(_arithmetic, "*"),
@@ -195,6 +242,9 @@ OPERATORS: dict[str, Operator] = {
     "Scaler": _scaler,
     "BatchNormalization": _batch_normalisation,
     "Relu": partial(_activation, "relu"),
+    "LeakyRelu": _leaky,
+    "PRelu": _leaky,
+    "Clip": _clip,
     "Sigmoid": partial(_activation, "sigmoid"),
     "Tanh": partial(_activation, "tanh"),
     "Reshape": _reshape,
@@ -202,15 +252,17 @@ OPERATORS: dict[str, Operator] = {
     "Squeeze": lambda node: _rearranged(node, partial(np.squeeze, axis=node.axes())),
     "Unsqueeze": lambda node: _rearranged(node, partial(np.expand_dims, axis=node.axes() or ())),
     "Cast": _cast,
-    "Identity": lambda node: node.inputs[0],
+    "Identity": Node.tensor,
     "Dropout": _dropout,
     "Constant": _constant,
-    "Transpose": lambda node: node.constant(0).transpose(node.attributes.get("perm")),
+    "Transpose": _transpose,
+    "Sqrt": lambda node: np.asarray(np.sqrt(node.constant(0))),
     "Shape": _shape,
     "Gather": _gather,
     "Concat": _concat,
     "Softmax": _softmax,
     "LogSoftmax": _softmax,
+    "Normalizer": lambda node: node.flow("scores"),
     "ArgMax": _argmax,
     "ArrayFeatureExtractor": _labels,
     "ZipMap": _zip_map,

@@ -6,10 +6,12 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import to_onnx
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine, make_friedman1
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.svm import LinearSVC
 
 from birdwing.importers.onnx_import import import_onnx
 from birdwing.importers.sklearn_import import import_sklearn
@@ -209,6 +211,115 @@ def test_bare_outputs_classify_when_they_are_labelled(tmp_path):
     assert np.abs(import_onnx(path, X).predict(X) - runtime(path, X)).max() < 0.02
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [LogisticRegression()],
+        [LinearSVC()],
+        [SGDClassifier(random_state=0)],
+        [PCA(4, whiten=True), LogisticRegression()],
+        [PCA(2), mlp(MLPClassifier, "relu")],
+    ],
+)
+def test_linear_models_and_projections_answer_as_their_source_does(steps, classes, tmp_path):
+    x, y = load_wine(return_X_y=True)
+    y = np.array(["red", "amber", "white"])[y % classes]
+    x = StandardScaler().fit_transform(x) + 1
+    estimator = (make_pipeline(*steps) if len(steps) > 1 else steps[0]).fit(x, y)
+    for model in import_sklearn(estimator, x), import_onnx(exported(estimator, x, tmp_path), x):
+        assert np.array_equal(model.predict(x, fixed=False), estimator.predict(x))
+        assert np.mean(model.predict(x) == estimator.predict(x)) >= 0.99
+
+
+def test_outputs_in_different_units_each_keep_their_precision(tmp_path):
+    ridge = Ridge().fit(X, X @ normal(6, 2) * [1e5, 1e-3])
+    for model in import_sklearn(ridge, X), import_onnx(exported(ridge, X, tmp_path), X):
+        assert min(map(snr_db, ridge.predict(X).T, model.predict(X).T)) > 37
+
+
+@pytest.mark.parametrize("last", [False, True])
+@pytest.mark.parametrize(
+    "activation",
+    [
+        ("LeakyRelu", "z", "a", {"alpha": 0.2}),
+        ("PRelu", "z slopes", "a", {}),
+        ("Clip", "z zero six", "a", {}),
+        ("Clip", "z below", "a", {}),
+    ],
+)
+def test_other_rectifiers_match_onnxruntime(activation, last, tmp_path):
+    tail = ("Identity", "a", "y", {}) if last else ("MatMul", "a v", "y", {})
+    limits = {name: np.array(n, np.float32) for name, n in (("zero", 0), ("six", 6), ("below", -1))}
+    nodes = [("MatMul", "x w", "z", {}), activation, tail]
+    path = graph(tmp_path, nodes, w=3 * normal(6, 5), v=normal(5, 3), slopes=normal(5), **limits)
+    model = import_onnx(path, X)
+    assert snr_db(runtime(path, X), model.predict(X, fixed=False)) > 100
+    assert snr_db(runtime(path, X), model.predict(X)) > 38
+
+
+def test_a_transpose_before_flatten_reorders_the_inputs(tmp_path):
+    nodes = [
+        ("Transpose", "x", "t", {"perm": [0, 3, 1, 2]}),
+        ("Flatten", "t", "f", {}),
+        ("MatMul", "f w", "y", {}),
+    ]
+    path = graph(tmp_path, nodes, ("n", 2, 4, 3), w=normal(24, 3))
+    images = RNG.integers(0, 256, (100, 2, 4, 3), np.uint8)
+    assert snr_db(runtime(path, images), import_onnx(path, images).predict(images)) > 38
+
+
+@pytest.mark.parametrize("outputs", [1, 4])
+def test_a_last_tanh_cannot_change_the_winner(outputs, tmp_path):
+    weights = 8 * normal(6, outputs)
+    path = graph(tmp_path, [("MatMul", "x w", "z", {}), ("Tanh", "z", "y", {})], w=weights)
+    winners = (X @ weights).argmax(axis=1) if outputs > 1 else (X @ weights)[:, 0] > 0
+    model = import_onnx(path, X, classes=range(max(outputs, 2)))
+    assert np.mean(model.predict(X) == winners) >= 0.995
+
+
+@pytest.fixture
+def words(tmp_path):
+    """A network whose outputs are zero, one and two, and a table labelled with those words."""
+    path = graph(tmp_path, [("MatMul", "x w", "z", {}), ("Softmax", "z", "y", {})], w=normal(6, 3))
+    labels = np.array(["zero", "one", "two"])[runtime(path, X).argmax(axis=1)]
+    return path, pd.DataFrame(X, columns=list("abcdef")).assign(word=labels)
+
+
+def test_the_order_of_the_outputs_comes_from_clear_data_or_an_option(words, run, tmp_path):
+    path, table = words
+    command = "import", path, tmp_path / "t.csv", "-o", tmp_path / "m.bw", "--json"
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert run(*command).json["fixed_accuracy"] > 0.99
+    assert load_model(tmp_path / "m.bw").classes == ("zero", "one", "two")
+    assert import_onnx(path, table).classes == ("zero", "one", "two")
+
+    table.assign(word=RNG.permutation(table["word"])).to_csv(tmp_path / "t.csv", index=False)
+    assert "--classes" in run(*command, status=2).err
+    assert run(*command, "--classes", "two, zero,one").json["output_labels"] == [
+        "two",
+        "zero",
+        "one",
+    ]
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("counter", [True, False])
+def test_a_table_with_no_label_imports(words, run, tmp_path, header, counter):
+    path, table = words
+    table = table.drop(columns="word").rename_axis("id")
+    table.to_csv(tmp_path / "t.csv", index=counter, header=header)
+    run("import", path, tmp_path / "t.csv", "-o", tmp_path / "m.bw")
+    answers = run("predict", tmp_path / "m.bw", tmp_path / "t.csv", "--json").json["predictions"]
+    assert np.mean(answers == runtime(path, X).argmax(axis=1)) > 0.99
+
+
+def test_a_label_is_not_taken_for_a_missing_feature(words):
+    path, table = words
+    with pytest.raises(InputError, match=r"the data's have shape \(5,\)"):
+        import_onnx(path, table.drop(columns=["word", "a"]).assign(label=np.arange(300) % 3))
+
+
 @pytest.mark.parametrize(
     ("nodes", "message"),
     [
@@ -242,8 +353,8 @@ def test_bad_files_and_data_are_refused(tmp_path):
     for x, message in (
         (X[:, :5], r"shape \(2, 3\), but the data's have shape \(5,\)"),
         (X.reshape(-1, 3, 2), r"the data's have shape \(3, 2\)"),
-        (np.where(X > 2, np.nan, X), r"sample \d+, feature \d is nan"),
-        (X[0], "expected rows of numbers"),
+        (np.where(X > 2, np.nan, X), "holds gaps"),
+        (X[0], r"the data's have shape \(1,\)"),
     ):
         with pytest.raises(InputError, match=message):
             import_onnx(path, x)
@@ -280,7 +391,8 @@ def test_external_weights_are_read_from_beside_the_file_and_nowhere_else(tmp_pat
         (MLPClassifier(), None, "has not been fitted"),
         (PCA(), None, "not PCA"),
         (mlp(MLPClassifier, "relu"), X > 0, "multi-label"),
-        (make_pipeline(PCA(), mlp(MLPRegressor, "relu")), X[:, 0], r"pipeline's PCA\(\)"),
+        (RidgeClassifier(), X > 0, "multi-label"),
+        (make_pipeline(KernelPCA(3), Ridge()), X[:, 0], "pipeline's KernelPCA"),
         (make_pipeline(MinMaxScaler(clip=True), mlp(MLPRegressor, "relu")), X[:, 0], "clip=True"),
     ],
 )
