@@ -10,57 +10,58 @@ re-entry itself adds, "regions" is that committee with each member fitted once t
 
 import argparse
 import time
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from matplotlib.figure import Figure
+from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.preprocessing import normalize
 
-from birdwing import load_data
-from birdwing_golden.arrays import Array
-from birdwing_golden.committee.member import score
-from birdwing_golden.committee.regions import train_committee
-from birdwing_golden.committee.subspace import Subspace, unit_energy
-from birdwing_golden.recipe import Committee
+from birdwing import CommitteeClassifier, load_data
 
 
 class Member(ClassifierMixin, BaseEstimator):
-    """One PCA subspace for each class, fitted once to weighted samples."""
+    """One PCA subspace for each class, fitted once to weighted samples of unit length."""
 
     def __init__(self, functions: int) -> None:
         self.functions = functions
 
-    def fit(self, x: Array, y: Array, sample_weight: Array | None = None) -> Self:
+    def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         weights = np.ones(len(x)) if sample_weight is None else sample_weight
-        self.classes_ = self.owners_ = np.unique(y[weights > 0])
-        owned = [(y == label) & (weights > 0) for label in self.owners_]
-        self.subspaces_ = [
-            Subspace.fit(unit_energy(x[own]), weights[own], self.functions, centred=True)
-            for own in owned
+        self.classes_, self.subspaces_ = np.unique(y[weights > 0]), []
+        for label in self.classes_:
+            own = (y == label) & (weights > 0)
+            samples, shares = (
+                normalize(x[own].astype(np.float32)),
+                weights[own] / weights[own].sum(),
+            )
+            mean = shares @ samples
+            rows = ((samples - mean) * np.sqrt(shares)[:, None]).astype(np.float32)
+            leading = (x.shape[1] - self.functions, x.shape[1] - 1)
+            self.subspaces_.append((mean, eigh(rows.T @ rows, subset_by_index=leading)[1]))
+        return self
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """The class whose subspace is nearest."""
+        samples = normalize(x.astype(np.float32))
+        distances = [
+            mean @ mean - 2 * samples @ mean - ((samples @ basis - mean @ basis) ** 2).sum(axis=1)
+            for mean, basis in self.subspaces_
         ]
-        return self
-
-    def predict(self, x: Array) -> Array:
-        return self.owners_[score(self.subspaces_, unit_energy(x)).argmax(axis=0)]
+        return self.classes_[np.argmin(distances, axis=0)]
 
 
-class ReentryCommittee(ClassifierMixin, BaseEstimator):
-    """The subspaces of all members, under the same maximum rule as one member's."""
-
-    def __init__(self, settings: Committee) -> None:
-        self.settings = settings
-
-    def fit(self, x: Array, y: Array) -> Self:
-        self.classes_, classes = np.unique(y, return_inverse=True)
-        members, _ = train_committee(x, classes, self.settings, np.random.default_rng(0))
-        self.subspaces_ = [subspace for member in members for subspace in member.subspaces]
-        self.owners_ = self.classes_[np.concatenate([member.classes for member in members])]
-        return self
-
-    predict = Member.predict
+def committee(**settings: float) -> CommitteeClassifier:
+    """Birdwing's committee of such members, with widths at which rounding hardly matters."""
+    recipe = {
+        "committee": {"subspace": "pca", **settings},
+        "planes": [{"weight_bits": 16, "output_bits": 20}],
+        "remember": 0,
+    }
+    return CommitteeClassifier(recipe, probability=False)
 
 
 def main() -> None:
@@ -73,13 +74,12 @@ def main() -> None:
 
     train, test = (load_data(options.data, split=split) for split in ("train", "test"))
     x, test_x = (data.x.reshape(len(data.x), -1) for data in (train, test))
-    member = Member(options.functions)
-    committee = partial(Committee, subspace="pca", functions=options.functions)
+    member, functions = Member(options.functions), options.functions
     ensembles = {
         "bagging": lambda size: BaggingClassifier(member, n_estimators=size, random_state=0),
         "AdaBoost": lambda size: AdaBoostClassifier(member, n_estimators=size, random_state=0),
-        "regions": lambda size: ReentryCommittee(committee(members=size, base=1, max_steps=1)),
-        "re-entry": lambda size: ReentryCommittee(committee(members=size)),
+        "regions": lambda size: committee(members=size, functions=functions, base=1, max_steps=1),
+        "re-entry": lambda size: committee(members=size, functions=functions),
     }
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")

@@ -6,13 +6,13 @@ Plots the error of the float network and of the integer model, which a core equa
 """
 
 import argparse
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 import birdwing
-from birdwing_golden.arrays import Array
 
 # Every neuron of a wide layer moves the one output, so each must take smaller steps.
 NETWORKS = {
@@ -21,33 +21,31 @@ NETWORKS = {
 }
 
 
-def function(x: Array) -> Array:
+def function(x: np.ndarray) -> np.ndarray:
     return np.sin(8 * x) * np.exp(-2 * x**2) + 0.3 * x
 
 
-def recipe(steps: int, hidden: list[int], steepness: float, rate: float) -> birdwing.Recipe:
-    return birdwing.Recipe.of(
-        {
-            "method": "perceptron",
-            "input": {"bits": 14},
-            "perceptron": {
-                "values": True,
-                "hidden": hidden,
-                "steepness": steepness,
-                "weight_bits": 14,
-                "hidden_bits": 10,
-                "output_bits": 16,
-            },
-            "tuning": {
-                "epochs": 1,
-                "min_steps": steps,
-                "batch": 64,
-                "rate": rate,
-                "decay": 0,
-                "rounded": 0,
-            },
-        }
-    )
+def recipe(steps: int, hidden: list[int], steepness: float, rate: float) -> dict:
+    return {
+        "method": "perceptron",
+        "input": {"bits": 14},
+        "perceptron": {
+            "values": True,
+            "hidden": hidden,
+            "steepness": steepness,
+            "weight_bits": 14,
+            "hidden_bits": 10,
+            "output_bits": 16,
+        },
+        "tuning": {
+            "epochs": 1,
+            "min_steps": steps,
+            "batch": 64,
+            "rate": rate,
+            "decay": 0,
+            "rounded": 0,
+        },
+    }
 
 
 def main() -> None:
@@ -66,8 +64,11 @@ def main() -> None:
     print(f"{'network':10} {'weights':>8} {'float RMS error':>16} {'fixed RMS error':>16}")
     for panel, (name, settings) in zip(panels, NETWORKS.items(), strict=True):
         model = birdwing.train((x, function(x)), recipe(options.steps, **settings))
-        fixed, floating = (model.predict(unseen, fixed=f) - function(unseen) for f in (True, False))
-        weights = sum(layer.weights.size + layer.bias.size for layer in model.network.layers)
+        result = birdwing.compare(model, unseen, bits=[])
+        fixed, floating = (
+            y - function(unseen) for y in (result.fixed_outputs, result.float_outputs)
+        )
+        weights = sum((a + 1) * b for a, b in pairwise([1, *settings["hidden"], 1]))
         errors = (f"{np.sqrt(np.mean(error**2)):16.5f}" for error in (floating, fixed))
         print(f"{name:10} {weights:8}", *errors)
         panel.plot(unseen, fixed, ".", markersize=3, label="fixed point")

@@ -14,7 +14,6 @@ import scipy.signal
 from matplotlib.figure import Figure
 
 import birdwing
-from birdwing_golden.transforms.probes import snr_db, white_noise
 
 POINTS = 256
 FULL_SCALE = 1 << 15
@@ -33,12 +32,13 @@ def main() -> None:
     tones = 0.9 * np.exp(30.4 * turns) + 0.0009 * np.exp(-71.7 * turns)
     window = scipy.signal.get_window("blackmanharris", POINTS)
     signals = {
-        "white noise": white_noise(model) @ [1, 1j],
+        "white noise": birdwing.load_data("noise", model=model).x @ [1, 1j],
         "two tones": np.round(FULL_SCALE * window * tones)[None],
     }
     for name, x in signals.items():
         exact, fixed = scipy.fft.fft(x), birdwing.predict(model, x)
-        print(f"{name}: {snr_db(exact, fixed):.1f} dB against SciPy")
+        snr_db = 20 * np.log10(np.linalg.norm(exact) / np.linalg.norm(fixed - exact))
+        print(f"{name}: {snr_db:.1f} dB against SciPy")
 
     figure = Figure(figsize=(9, 4), layout="constrained")
     axes = figure.subplots()

@@ -23,6 +23,11 @@ FIGURES = {
 }
 
 
+@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+def test_an_example_imports_only_the_public_package(script):
+    assert not re.search(r"^\s*(from|import) birdwing[._]", script.read_text(), re.MULTILINE)
+
+
 @pytest.mark.parametrize("name", sorted(script.stem for script in EXAMPLES.glob("*.py")))
 def test_an_example_runs_and_draws_its_plot(name, tmp_path):
     command = [sys.executable, EXAMPLES / f"{name}.py", *QUICK_OPTIONS.get(name, [])]
