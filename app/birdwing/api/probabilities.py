@@ -35,7 +35,7 @@ def logits(model: Model, x: Array) -> Floats:
     if readout and readout.kind == "maximum":
         return scores
     if "tuning" in model.recipe:
-        return np.sqrt(scores)
+        return np.asarray(np.sqrt(scores))
     return np.asarray(scores / np.maximum(np.abs(scores).max(axis=1, keepdims=True), 1))
 
 
