@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from .arrays import Array, Floats, Ints
+from .auto.fitting import Shortage
 from .auto.frozen import choose_frozen_recipe
 from .auto.search import choose_recipe
 from .auto.tables import table_recipe
@@ -30,20 +32,22 @@ def train(
     names: Sequence[str] | None = None,
     label: str | None = None,
     groups: Ints | None = None,
+    shortage: Shortage | None = None,
 ) -> Model:
     """Train on ``x[sample, ...]``, where an image keeps its axes, and the user's labels ``y``.
 
     For a recipe that fits values, ``y`` is real: ``[sample]`` or ``[sample, output]``.
     ``names`` are the features' columns and ``label`` the labels'. Validation keeps each of the
     ``groups`` whole. The same seed gives the same model on any number of threads. Members run
-    wherever ``joblib.parallel_config`` says.
+    wherever ``joblib.parallel_config`` says. ``auto`` chooses a model with no ``shortage``.
     """
     x, y = checked_samples(x), np.asarray(y)
     rng = random_source(seed)
     with threadpool_limits(1):
         recipe = table_recipe(recipe, x)
         if recipe.method == "auto":
-            choose = choose_frozen_recipe if recipe.prunes else choose_recipe
+            within = partial(choose_recipe, shortage=shortage)
+            choose = choose_frozen_recipe if recipe.prunes else within
             recipe = choose(x, _classes(x, y)[1], recipe, seed, train, groups)
         settings = (x.ndim == 2 and recipe.table_input) or recipe.input
         names = None if names is None else tuple(names)

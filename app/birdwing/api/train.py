@@ -1,6 +1,7 @@
 """Training a model on any data source."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,6 +11,7 @@ from birdwing_golden.network.model import Model
 from birdwing_golden.network.schema import Schema
 from birdwing_golden.recipe import Recipe, load_recipe
 from birdwing_hw.devices import find_device
+from birdwing_hw.plan.fit import misfit
 
 from ..data import Columns, Name, Source, load_data
 from ..data.labels import check_classes
@@ -65,6 +67,7 @@ def train(
     )
     if not recipe.fits_values:
         check_classes(data.labels)
+    shortage = partial(misfit, device=find_device(recipe.device)) if recipe.device else None
     with workers(scheduler, jobs):
         if data.sampling or recipe.signal:
             model = train_on_signals(data, recipe, seed=seed)
@@ -76,6 +79,7 @@ def train(
                 seed=seed,
                 names=data.names,
                 groups=data.groups,
+                shortage=shortage,
             )
     schema = replace(data.schema or Schema(), low=float(data.x.min()), high=float(data.x.max()))
     return replace(model, label=data.label, schema=schema)

@@ -1,6 +1,7 @@
 """The ``auto`` recipe: trials on a validation split choose an ordinary recipe, a key at a time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil, inf, log2
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from ..network.model import Model
 from ..progress import listening, task
 from ..recipe import Recipe
 from .choices import Choice, Space
+from .fitting import Limit, Shortage
 from .validation import FOLDS, Verdict, folds, neighbour_groups
 
 LEAST_HELD = 20
@@ -36,9 +38,16 @@ class Trainer(Protocol):
 
 
 def choose_recipe(
-    x: Array, classes: Ints, recipe: Recipe, seed: int, train: Trainer, groups: Ints | None = None
+    x: Array,
+    classes: Ints,
+    recipe: Recipe,
+    seed: int,
+    train: Trainer,
+    groups: Ints | None = None,
+    shortage: Shortage | None = None,
 ) -> Recipe:
     """The recipe to train ``x`` and its class indices with. What ``recipe`` sets, stays.
+    With ``shortage``, only models that fit the chip are tried.
 
     Budgets count operations, never seconds, so the choice does not depend on the machine's speed
     or on where joblib runs the trials.
@@ -46,15 +55,17 @@ def choose_recipe(
     pinned = recipe.model_dump(exclude_unset=True, exclude={"method"})
     space = Space(x.shape[1:], int(classes.max()) + 1, pinned)
     trials = Trials(space, x, classes, seed, train, groups)
+    limit = Limit(space, x, classes, shortage)
     # Each stage needs so many samples before its differences stand out from chance.
     needs = {space.distortions: 0, space.scalings: 0, space.shapes: 0, space.decays: 400}
-    needs |= {space.sizes: 2000, space.starts: 400, space.widths: 1000, space.lengths: 2000}
+    needs |= {space.sizes: 2000, limit.trades: 400, space.starts: 400}
+    needs |= {space.widths: 1000, space.lengths: 2000}
     stages = [stage for stage, least in needs.items() if len(x) >= least]
-    best = space.first(len(x))
+    best = limit.first(space.first(len(x)))
     if trials.held >= LEAST_HELD:
         with task("Choosing a recipe", len(stages)) as advance:
             for stage in stages:
-                best = trials.winner(best, stage(best))
+                best = trials.winner(best, limit.within(stage(best)))
                 advance(1)
     # The winner gets the epochs that it was tried with, if the larger budget allows.
     return space.recipe(best, len(x), min(_TRIAL_WORK * len(x) / trials.samples, _FINAL_WORK))
@@ -101,7 +112,7 @@ class Trials:
 
         def cost(choice: Choice) -> float:
             verdict = self.verdicts[recipes[choice]]
-            if choice.bits < best.bits:
+            if choice.bits < best.bits and replace(choice, bits=best.bits) == best:
                 # Logic grows with the square of the width, so the narrowest that holds wins.
                 holds = verdict.loss <= held.loss + held.chance / 2
                 safe = verdict.rounding_loss <= MAX_ROUNDING_LOSS
