@@ -1,5 +1,6 @@
 """Later data against a model's schema: its columns, its shape and its range."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -30,8 +31,10 @@ _FAR = 4
 
 def schema_of(model: Model) -> Schema:
     """The model's schema. One that has no columns gets a column of numbers for each feature."""
-    if model.schema and model.schema.columns:
-        return model.schema
+    if (schema := model.schema) and schema.columns:
+        if schema.label or not model.label or model.label in schema.feature_names:
+            return schema
+        return replace(schema, columns=(*schema.columns, Column(model.label, "label")))
     names, count = model.features.names, model.features.count
     if model.front:
         names, count = None, model.front.channels
@@ -52,10 +55,10 @@ def matched_data(
     grouping = next((column for column in schema.columns if column.reason == GROUP), None)
     names = [column.name for column in schema.inputs]
     absent = [name for name in names if not table.named(name)] if table.header else names
-    if roles.label is None and schema.label and schema.label.name and (schema.header or absent):
-        numbered = not schema.header and schema.label.name.isdecimal()
-        label = None if numbered else table.named(schema.label.name)
-    unnamed = all(cells.name == str(cells.number - 1) for cells in table.columns)
+    wanted = schema.label.name if schema.label else ""
+    if roles.label is None and wanted and (schema.header or not wanted.isdecimal()):
+        label = table.named(wanted)
+    unnamed = absent == names and (_counts(table.columns) or _counts(schema.columns))
     if schema.header and not absent:
         inputs = list(map(table.find, names))
         group = group or (table.named(grouping.name) if grouping else None)
@@ -76,6 +79,11 @@ def matched_data(
         label = None
     data = to_data(table, schema, inputs, label, target)
     return replace(data, groups=groups_of(group), label=roles.label or data.label)
+
+
+def _counts(columns: Sequence[Cells | Column]) -> bool:
+    """Whether the names are just the 0, 1, 2 that pandas gives to columns without any."""
+    return all(column.name == str(place) for place, column in enumerate(columns))
 
 
 def _readings(
@@ -103,9 +111,10 @@ def _readings(
                 reading = list(zip(columns, layout, strict=True))
                 readings += [reading] * (reading not in readings)
     if not readings:
-        left = f", beside {len(unlabelled) - len(inputs)} left out," * (unlabelled != inputs)
+        more = f", beside {len(unlabelled) - len(inputs)} left out" * (unlabelled != inputs)
+        more += "" if label_known else ", and perhaps a label"
         raise InputError(
-            f"the model takes {len(inputs):,} features{left} and perhaps a label, "
+            f"the model takes {len(inputs):,} features{more}, "
             f"but the table has {len(tables[0]):,} columns" + " more" * bool(taken - {None})
         )
     return readings

@@ -23,25 +23,42 @@ def as_data(source: Any, roles: Roles, model: Model | None, target: Target) -> D
     if isinstance(source, tuple) and len(source) != 2:
         raise InputError(f"a tuple is (x, y), but this one has {len(source)} parts")
     x, y = source if isinstance(source, tuple) else (source, None)
+    name = getattr(y, "name", None)
+    name = name if isinstance(name, str) else None
+    if model and y is None and _is_one_sample(x, model):
+        x = [dict(x) if hasattr(x, "keys") else x]
     # Rows may hold their label, but an array is features alone.
     is_array = isinstance(x, np.ndarray) and x.dtype.kind in "biufc"
     labelled = y is None and not is_array
     if isinstance(x, Data):
         data = _again(x, roles, model, target)
     elif table := _table(x, model, labelled):
-        given = roles if labelled else replace(roles, label=False)
+        # A frame that is given beside one of its own columns must not learn from that.
+        given = (
+            roles
+            if labelled
+            else replace(roles, label=name if name and table.named(name) else False)
+        )
         data = _from_table(table, replace(given, keep=["*"]) if is_array else given, model, target)
         if y is None:
             return data
     else:
         data = _again(from_arrays(np.asarray(x)), roles, model, target)
     if y is not None:
-        name = getattr(y, "name", None)
-        label = name if isinstance(name, str) else data.label
-        data = replace(data, y=from_arrays(data.x, np.asarray(y)).y, label=label)
+        data = replace(data, y=from_arrays(data.x, np.asarray(y)).y, label=name or data.label)
     if target == "classes" and data.y is not None and data.y.ndim == 1:
         return replace(data, y=one_spelling(data.y))
     return data
+
+
+def _is_one_sample(x: Any, model: Model) -> bool:
+    """Whether ``x`` is a single row: a list, a dictionary or a pandas Series of cells."""
+    if model.front or Transform.of(model) or model.features.count == 1:
+        return False
+    cells = list(x.values()) if isinstance(x, dict) else x
+    if isinstance(cells, list):
+        return bool(cells) and (cells[0] is None or np.isscalar(cells[0]))
+    return hasattr(x, "keys") and np.ndim(x) == 1
 
 
 def _table(x: Any, model: Model | None, labelled: bool) -> Table | None:
@@ -110,6 +127,9 @@ def _suits(data: Data, model: Model) -> bool:
     if Transform.of(model):
         return True
     if data.rest and data.schema:
-        return data.schema.columns == schema_of(model).columns
+        return data.schema.columns in (
+            schema_of(model).columns,
+            model.schema and model.schema.columns,
+        )
     names = schema_of(model).feature_names if data.names and schema_of(model).header else None
     return names is None or data.names == names or bool(model.front and data.x.ndim > 2)

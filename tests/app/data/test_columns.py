@@ -211,6 +211,28 @@ def test_data_that_was_read_without_the_model_is_read_again_by_its_schema():
     assert (data.x.tolist(), data.y.tolist()) == (X, STATE.tolist())
 
 
+def test_a_frame_beside_its_labels():
+    for frame in PUMPS, PUMPS[["heat", "rpm"]]:
+        data = load_data((frame, PUMPS.state))
+        assert (data.x.tolist(), data.y.tolist()) == (X, STATE.tolist())
+        assert load_data(PUMPS.iloc[:, ::-1], model=model_for(data)).y.tolist() == STATE.tolist()
+
+
+def test_one_row_is_one_sample():
+    model = model_for(load_data(PUMPS))
+    for row in X[3], PUMPS.iloc[3, ::-1], PUMPS.iloc[3].to_dict():
+        assert load_data(row, model=model).x.tolist() == X[3:4]
+
+
+def test_columns_that_pandas_numbered_match_by_position():
+    numbered = PUMPS.set_axis(range(3), axis=1)
+    for trained, given in (PUMPS, numbered), (numbered, PUMPS):
+        data = load_data(given, model=model_for(load_data(trained)))
+        assert (data.x.tolist(), data.y.tolist()) == (X, STATE.tolist())
+    with pytest.raises(InputError, match="needs column '1'"):
+        load_data(numbered[[0, 2]], model=model_for(load_data(numbered)))
+
+
 def test_changes_to_a_datas_arrays_count():
     model, data = model_for(load_data(PUMPS)), load_data(PUMPS[["rpm", "heat", "state"]])
     changed = load_data(replace(data, x=2 * data.x, y=2 - data.y), model=model)
