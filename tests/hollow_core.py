@@ -51,7 +51,7 @@ class HollowCore(Core):
         names = plan.stores if self.image else ()
         self.stand_in = StandIn(plan, [Store(self.image, n, Allotment.of(plan)) for n in names])
 
-    def _chain(self):
+    def _chain(self, allotment):
         return {"stand_in": self.stand_in}
 
 
