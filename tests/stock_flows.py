@@ -14,11 +14,11 @@ from birdwing_golden.errors import CheckError, InputError
 from birdwing_hw.devices import DEVICES, ECP5, GOWIN, ICE40
 from birdwing_hw.flow.models import own_models, with_models
 from birdwing_hw.flow.yowasp import run_yosys
-from birdwing_sim.simulators.tools import find_icarus
+from birdwing_sim.simulators.tools import find_icarus, installed
 from random_models import random_model
 
 YOSYSES = "bundled", "other"
-"""The other is ``BIRDWING_OTHER_YOSYS``, or else the one on PATH."""
+"""The other is ``BIRDWING_OTHER_YOSYS``, or the one on PATH, or else conda-forge's."""
 
 _XILINX_RAMS = Template(Path(__file__).with_name("xilinx_block_rams.v.j2").read_text()).render()
 FLOWS = {
@@ -33,8 +33,8 @@ FLOWS = {
 
 def other_yosys():
     found = shutil.which(os.environ.get("BIRDWING_OTHER_YOSYS", "yosys"))
-    assert found, "this needs a second Yosys: install Debian's, or set BIRDWING_OTHER_YOSYS"
-    return Path(found).resolve()
+    assert found or "BIRDWING_OTHER_YOSYS" not in os.environ, "BIRDWING_OTHER_YOSYS is no program"
+    return Path(found or installed("yosys", "0.69", "BIRDWING_OTHER_YOSYS") / "yosys").resolve()
 
 
 def is_sound(flow, yosys):

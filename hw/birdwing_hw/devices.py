@@ -55,6 +55,8 @@ class Family:
     """For how long after configuration block RAMs may read as zeros."""
     floorplanned: bool = False
     """Whether the hard blocks get their sites before nextpnr places the rest."""
+    spreading_placer: tuple[str, ...] = ()
+    """nextpnr's options for a placer that leaves more room for wires."""
 
     def clock_limit(self, speed: int | None) -> float:
         return dict(self.hard_block_mhz)[speed]
@@ -102,6 +104,7 @@ ECP5 = Family(
     # These follow from nextpnr's delays for the blocks without their registers.
     hard_block_mhz=((6, 150.0), (7, 150.0), (8, 200.0)),
     floorplanned=True,
+    spreading_placer=("--placer", "static"),
 )
 
 ICE40 = Family(

@@ -15,7 +15,7 @@ from birdwing_hw.bridge.buffer import Storage
 from birdwing_hw.bridge.protocol import BAUD
 from birdwing_hw.bridge.top import Bridge
 from birdwing_hw.devices import Device
-from birdwing_hw.flow.routing import claimed_mhz, route
+from birdwing_hw.flow.routing import claimed_mhz, placer, route
 from birdwing_hw.flow.sources import Sources
 from birdwing_hw.flow.synthesis import count, synthesise
 from birdwing_hw.flow.yowasp import run_packer
@@ -123,6 +123,7 @@ def build_board(
     check_fits(core.plan, core.model, core.info.options, target.device, used)
     (work / f"pins.{tools.constraints_suffix}").write_text(constraints)
     options = [*tools.pins, *tools.output, "--freq", f"{clock_mhz:g}"]
+    options += placer(target.device, used, frozen=core.info.frozen)
     routed = route(target.chip, speed, work, seed=seed, options=options)
     fmax = claimed_mhz(routed, target.device, speed, used)
     if fmax < clock_mhz:

@@ -14,7 +14,7 @@ from ..plan.estimate import Resources
 from ..plan.fit import check_fits
 from .harness import Harness
 from .netlist import export, is_current, netlist_file
-from .routing import claimed_mhz, route, speed_grade
+from .routing import claimed_mhz, placer, route, speed_grade
 from .sources import Sources, own_files
 from .synthesis import NETLIST, Xc7Counts, count, count_on_xc7, synthesise
 
@@ -64,7 +64,8 @@ def build(folder: CoreFolder, device: str, speed: int | None = None, seed: int =
     modules = synthesise(files, top, chip.family, work, apart=info.name)
     core, harness = count(modules[info.name]), count(modules[top])
     check_fits(folder.plan, folder.model, info.options, chip, core + harness)
-    routed = route(chip, speed, work, seed=seed, options=["--freq", f"{chip.family.likely_mhz:g}"])
+    options = ["--freq", f"{chip.family.likely_mhz:g}", *placer(chip, core, frozen=info.frozen)]
+    routed = route(chip, speed, work, seed=seed, options=options)
     (work / _RESULT).unlink(missing_ok=True)
     export(sources, json.loads((work / NETLIST).read_bytes())["modules"][info.name])
     fmax = claimed_mhz(routed, chip, speed, core)

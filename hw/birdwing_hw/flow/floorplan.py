@@ -28,6 +28,8 @@ _FEW_BLOCKS = 32
 """With fewer, nextpnr does well alone."""
 
 _SWEEPS = 300
+_BATCH = 32
+"""Blocks solved for at once, which is twice as fast as one by one."""
 
 
 def place_hard_blocks(device: Device, folder: Path, seed: int) -> None:
@@ -96,7 +98,8 @@ def _pulls(blocks: list[Cell], logic: list[Cell]) -> Floats:
     mesh = sparse.diags_array(springs.sum(axis=0)[count:] + 1e-9) - springs[count:, count:]
     solver = splu(mesh.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
     ties = springs[count:, :count]
-    pulls = np.stack([ties.T @ solver.solve(ties[:, [n]].toarray()[:, 0]) for n in range(count)])
+    batches = (ties[:, first : first + _BATCH].toarray("F") for first in range(0, count, _BATCH))
+    pulls: Floats = np.hstack([ties.T @ solver.solve(batch) for batch in batches])
     np.fill_diagonal(pulls, 0)
     return pulls
 

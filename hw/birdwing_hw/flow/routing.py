@@ -14,6 +14,7 @@ from .synthesis import NETLIST
 from .yowasp import run_nextpnr
 
 _REPORT = "report.json"
+_CONGESTED_LUT4 = 10_000
 
 
 def speed_grade(device: Device, speed: int | None) -> int | None:
@@ -28,6 +29,11 @@ def claimed_mhz(routed: float, device: Device, speed: int | None, used: Resource
     """The routed clock, held to the limit if the design has hard blocks."""
     limit = device.family.clock_limit(speed)
     return min(routed, limit) if used.multipliers or used.block_rams else routed
+
+
+def placer(device: Device, used: Resources, *, frozen: bool) -> tuple[str, ...]:
+    """A large frozen core has so many long wires that the default, dense placement won't route."""
+    return device.family.spreading_placer if frozen and used.lut4 > _CONGESTED_LUT4 else ()
 
 
 def route(

@@ -13,10 +13,11 @@ from birdwing_golden.errors import InputError
 from birdwing_hw.devices import DEVICES
 from birdwing_hw.flow import build as building
 from birdwing_hw.flow import floorplan, sources
+from birdwing_hw.flow.routing import placer
 from birdwing_hw.flow.yowasp import run_nextpnr, run_yosys
 from birdwing_hw.folder import CoreFolder
 from birdwing_hw.generate import generate
-from birdwing_hw.plan.estimate import estimate
+from birdwing_hw.plan.estimate import Resources, estimate
 from birdwing_hw.plan.search import CoreOptions
 from random_models import random_model
 
@@ -137,6 +138,14 @@ def test_an_ice40s_count_is_nextpnrs_and_its_wide_products_are_registered(tmp_pa
     assert 4 <= built.multipliers <= estimate(folder.plan).multipliers
     for cell in cells_of(built, "SB_MAC16"):
         assert cell["parameters"]["PIPELINE_16x16_MULT_REG2"] == "1"
+
+
+def test_only_a_large_frozen_core_on_an_ecp5_is_spread_out():
+    ecp5, gowin = DEVICES["ecp5-85k"], DEVICES["gw2ar-18"]
+    large, small = Resources(14_000, 0, 0, 0), Resources(4_000, 0, 0, 0)
+    assert placer(ecp5, large, frozen=True) == ("--placer", "static")
+    for device, size, frozen in (ecp5, large, False), (ecp5, small, True), (gowin, large, True):
+        assert not placer(device, size, frozen=frozen)
 
 
 def test_xilinx_infers_multipliers_and_block_rams(tmp_path):
