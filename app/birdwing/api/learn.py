@@ -11,6 +11,7 @@ from birdwing_golden.recipe import Recipe
 
 from ..data import Source, load_data
 from ..workers import workers
+from .guard import groups_of
 
 
 def remember(model: Model, data: Source, *, seed: int = 0) -> Base | None:
@@ -44,4 +45,6 @@ def learn(
     with workers(scheduler, jobs):
         if evolve:
             return evolution.evolve(model, base, data.x, data.labels, seed=seed)
-        return learning.learn(model, base, data.x, data.labels, members=members, seed=seed)
+        return learning.learn(
+            model, base, data.x, data.labels, members=members, seed=seed, groups=groups_of(data)
+        )

@@ -16,6 +16,7 @@ from birdwing_hw.plan.fit import misfit
 from ..data import Columns, Name, Source, load_data
 from ..data.labels import check_classes
 from ..workers import workers
+from .guard import train_guarded
 from .signals import train_on_signals
 
 RecipeLike: TypeAlias = str | Path | dict[str, Any] | Recipe
@@ -67,6 +68,9 @@ def train(
     )
     if not recipe.fits_values:
         check_classes(data.labels)
+    if recipe.accept is not None:
+        unguarded = partial(train, seed=seed, jobs=jobs, scheduler=scheduler)
+        return train_guarded(data, recipe, recipe.accept, seed, unguarded)
     shortage = partial(misfit, device=find_device(recipe.device)) if recipe.device else None
     with workers(scheduler, jobs):
         if data.sampling or recipe.signal:

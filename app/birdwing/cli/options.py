@@ -1,6 +1,5 @@
 """The arguments and options that several commands share."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -90,16 +89,3 @@ def integers(text: str | None, option: str) -> list[int] | None:
         return None if text is None else [int(part) for part in text.split(",")]
     except ValueError as error:
         raise InputError(f"{option} takes whole numbers such as 3,4,8, not {text!r}") from error
-
-
-def check_output(path: Path, *inputs: str | Path) -> None:
-    """Refuse, before any long work, a file that cannot be written or that is one of ``inputs``."""
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():
-        raise InputError(f"cannot write {path}: it is a device or a pipe, not a plain file")
-    if path.exists() and any(Path(one).exists() and path.samefile(one) for one in inputs):
-        raise InputError(f"cannot write {path}: this command reads it")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"cannot write {path}: {nearest} is not a folder that you may write to")

@@ -28,6 +28,13 @@ def train(
     max_lut: Annotated[
         int | None, Option(metavar="N", help="The most LUT4 that the frozen core may take.")
     ] = None,
+    accept: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE",
+            help="Add a guard that passes this share of real samples, and rejects strangers.",
+        ),
+    ] = None,
     remember: Annotated[
         int | None, Option(metavar="N", help="Samples to keep in MODEL.base for `learn`.")
     ] = None,
@@ -55,7 +62,12 @@ def train(
 
     check_file(output, "model")
     settings = aimed(
-        recipe, remember=remember, device=device, frozen=frozen or None, max_lut=max_lut
+        recipe,
+        remember=remember,
+        device=device,
+        frozen=frozen or None,
+        max_lut=max_lut,
+        accept=accept,
     )
     samples = o.read(
         data,
