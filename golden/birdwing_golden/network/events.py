@@ -17,20 +17,22 @@ from .spectrum import LEVEL
 class Events:
     """An event begins ``rise`` levels above the background, and ends after ``hold`` quiet frames.
 
-    A frame more than ``depth`` levels below the event's peak is quiet too. The classifier sees
-    the frames from the first to the last that are within ``depth`` of the peak and ``margin``
-    above the quietest. They are sought from ``lead`` frames before the event began.
+    A frame more than ``depth`` levels below the event's peak is quiet too. An event with fewer
+    than ``least`` loud frames is a click or a gust, and is not reported. The classifier sees the
+    frames from the first to the last that are within ``depth`` of the peak and ``margin`` above
+    the quietest. They are sought from ``lead`` frames before the event began.
     """
 
     hold: int
     lead: int
+    least: int = 1
     rise: int = 12
     depth: int = 32
     margin: int = 8
 
     def __post_init__(self) -> None:
-        if self.hold < 1 or self.lead < 0:
-            raise InputError(f"events cannot have a hold of {self.hold} and a lead of {self.lead}")
+        if min(self.hold, self.least, self.lead + 1) < 1:
+            raise InputError(f"an event's hold and least are at least 1 frame, unlike in {self}")
         if not all(0 < levels <= LEVEL.high for levels in (self.rise, self.depth, self.margin)):
             raise InputError(f"an event's rise, depth and margin are 1 to {LEVEL.high} levels")
 
@@ -38,9 +40,10 @@ class Events:
         """For each event: the frame at which it is reported, and how many frames it reaches back.
 
         Nothing is reported until there are ``history`` frames. A sound that outlasts them is
-        reported then, and what is left of it counts as background.
+        reported then, and what is left of it counts as background. Between events the background
+        follows the median by one level a frame, and falls at once towards a far lower level.
         """
-        background = peak = reach = quiet = 0
+        background = peak = reach = quiet = count = 0
         for frame, level in enumerate(np.rint(loudness).astype(np.int64).tolist()):
             if frame == 0:
                 background = level
@@ -48,13 +51,17 @@ class Events:
             if reach:
                 reach, peak = min(reach + 1, history), max(peak, level)
                 quiet = 0 if loud else min(quiet + 1, self.hold)
+                count += loud
             elif loud:
-                reach, peak, quiet = self.lead + 1, level, 0
+                reach, peak, quiet, count = self.lead + 1, level, 0, 1
+            elif level + self.rise < background:
+                background = background + level >> 1
             else:
-                background = background + 1 if level > background else background + level >> 1
+                background += (level > background) - (level < background)
             if reach and frame + 1 >= history and (quiet == self.hold or reach == history):
-                yield frame, reach
-                background, peak, reach = level, 0, 0
+                if count >= self.least:
+                    yield frame, reach
+                background, peak, reach = max(background, level), 0, 0
 
     def spans(self, loudness: Array, reaches: Ints) -> tuple[Ints, Ints]:
         """The first frame of each event in ``loudness[event, frame]``, and its length."""

@@ -12,7 +12,9 @@ _SPEED = 0.06
 _SHIFT = 1 / 16
 """Of the window."""
 
-_GAIN_DB = 2.0
+_GAIN_DB, _EVENT_GAIN_DB = 2.0, 12.0
+"""A machine's sensor is fixed to it, but a speaker may stand anywhere."""
+
 _SIGNAL_TO_NOISE_DB = (12.0, 60.0)
 _POLES = (0.0, 0.0, 0.5, 0.9)
 """Of the low-pass filters that colour the noise. Zero leaves it white."""
@@ -29,6 +31,7 @@ def varied_features(front: FrontEnd, samples: Array, rng: np.random.Generator) -
         [lfilter([1], [1, -pole], white, 0) * (1 - pole**2) ** 0.5 for pole in _POLES]
     )
     noises = sliding_window_view(coloured.astype(np.float32), window, axis=0).swapaxes(1, 2)
+    gain_db = _EVENT_GAIN_DB if front.events else _GAIN_DB
     features = np.empty((count, front.shape[0] * front.shape[1]), np.int16)
     for rows in np.array_split(rng.permutation(count), -(-count // size)):
         varied = _stretched(samples[rows].astype(np.float32), front.events is not None, rng)
@@ -38,7 +41,7 @@ def varied_features(front: FrontEnd, samples: Array, rng: np.random.Generator) -
         strength = np.sqrt(np.einsum("ntc,ntc->nc", varied, varied) / window)[:, None]
         strength *= _amplitudes(-_SIGNAL_TO_NOISE_DB[1], -_SIGNAL_TO_NOISE_DB[0], len(rows), rng)
         varied += noises[rng.integers(len(noises), size=len(rows))] * strength
-        varied *= _amplitudes(-_GAIN_DB, _GAIN_DB, len(rows), rng)
+        varied *= _amplitudes(-gain_db, gain_db, len(rows), rng)
         found = front.windows(varied + steady, fixed=False).features
         features[rows] = np.rint(found).clip(-(1 << 15), (1 << 15) - 1)
     return features

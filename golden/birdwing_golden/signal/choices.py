@@ -26,6 +26,10 @@ _FEW_WEIGHTS = 1 << 11
 _KNEE = 1 / 16
 """Geometric bands are about equal below this share of the sample rate, as mel bands are."""
 
+_CLICK_FRAMES = 2
+"""A click is in this many overlapping frames. It is no event, unless events are about as short."""
+
+_SHORTEST = 0.02
 _PROBES = 200
 _BURST_LEVELS = 16
 _BURST_SHARE = 0.75
@@ -148,8 +152,13 @@ class Space:
         rows = min(choice.rows, picks)
         lowest = 2 if choice.events else 1
         spectrum = Spectrum(points, _edges(lowest, points // 2, choice.bands, choice.spacing))
-        events = Events(max(history // 5, 1), history // 16) if choice.events else None
+        events = Events(max(history // 4, 1), history // 16) if choice.events else None
         analysis = Analysis(spectrum, stride, history, rows, picks // rows, events=events)
+        if events:
+            loudness = analysis.loudness(analysis.levels(self._probes, fixed=False))
+            lengths = events.spans(loudness, np.full(len(loudness), loudness.shape[1]))[1]
+            least = int(np.clip(np.quantile(lengths, _SHORTEST) // 2, 1, _CLICK_FRAMES + 1))
+            analysis = replace(analysis, events=replace(events, least=least))
         if choice.means:
             excess = int(np.abs(self._probes.mean(axis=1)).max()).bit_length() - FEATURE.bits + 1
             analysis = replace(analysis, mean_shift=min(max(excess, 0), 8))

@@ -153,12 +153,15 @@ class _Trials:
         recipe = recipe.model_copy(update={"accept": None, "device": None})
         if (key := (front, recipe, choice.varied)) not in self._verdicts:
             x = np.stack([self._copy(front, number) for number in range(copies)])
+            # In a stream an event comes at any time and loudness, and in noise.
+            judged = [self._copy(front, number) for number in range(2 if front.events else 1)]
             verdict = Verdict()
             for kept, held in self.folds:
                 rows, classes = x[:, kept].reshape(-1, *front.shape), self.classes[kept]
                 with listening(None):
                     model = train(rows, np.tile(classes, copies), recipe, seed=self.seed)
-                verdict += Verdict.of(model, x[0, held], self.classes[held])
+                for copy in judged:
+                    verdict += Verdict.of(model, copy[held], self.classes[held])
             price = _PRICE_OF_DOUBLING * log2(prod(front.shape))
             too_large = self.fits and not self.fits(replace(model, front=front))
             self._verdicts[key] = verdict, inf if too_large else price

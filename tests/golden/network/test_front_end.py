@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -86,6 +88,14 @@ def test_a_clip_always_has_one_result_and_a_quiet_stream_none():
     assert len(EVENTS.features(bursts([40, 270], 400))) == 1
     assert len(EVENTS.features(bursts([], 400))) == 1
     assert len(EVENTS.features(bursts([]))) == 0
+
+
+def test_a_click_is_no_event_where_events_must_last():
+    stream = bursts([2000])
+    stream[0, 1000] = 30_000
+    patient = replace(EVENTS, analysis=replace(EVENTS.analysis, events=Events(4, 1, least=3)))
+    assert len(EVENTS.windows(stream).times) == 2
+    assert patient.windows(stream).times.min() > 2000
 
 
 def test_a_lasting_rise_of_the_background_is_reported_only_once():

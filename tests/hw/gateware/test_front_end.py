@@ -16,7 +16,7 @@ from birdwing_hw.plan.front_end import FrontPlan
 from birdwing_hw.plan.ports import InletPlan
 
 EIGHT, SIXTEEN = Spectrum(8, (1, 2, 4)), Spectrum(16, (0, 1, 3, 4, 8))
-EVENTS = Events(2, 1, rise=9, depth=20, margin=4)
+EVENTS = Events(2, 1, least=2, rise=9, depth=20, margin=4)
 FRONTS = {
     "samples": FrontEnd(1, 6, 2),
     "samples of three channels, with a gap": FrontEnd(3, 4, 7),

@@ -57,28 +57,31 @@ class Detector(wiring.Component):
         )
         reach = Signal(range(history + 1), name="age", reset_less=True)
         quiet = Signal(range(events.hold + 1), reset_less=True)
+        count = Signal(range(events.least + 1), reset_less=True)
         was_full = Signal(reset_less=True)
         with m.If(self.start & self.fresh):
             m.d.sync += [background.eq(level), peak.eq(0), reach.eq(0), was_full.eq(0)]
 
         loud = (level >= background + events.rise) & (level + events.depth >= peak)
-        loud = register(m, loud, "loud")
+        loud, above = register(m, loud, "loud"), register(m, level > background, "above")
+        far_below = register(m, level + events.rise < background, "far_below")
         with m.If(delay_pulse(m, self.start, 2, "following")):
             with m.If(reach.any() | loud):
                 m.d.sync += [
                     reach.eq(Mux(reach.any(), reach + (reach != history), events.lead + 1)),
                     peak.eq(Mux(level > peak, level, peak)),
                     quiet.eq(Mux(loud, 0, quiet + (quiet != events.hold))),
+                    count.eq(Mux(reach.any(), count + (loud & (count != events.least)), 1)),
                 ]
-            with m.Else():
-                m.d.sync += background.eq(
-                    Mux(level > background, background + 1, (background + level)[1:])
-                )
+            with m.Elif(far_below):
+                m.d.sync += background.eq((background + level)[1:])
+            with m.Elif(level != background):
+                m.d.sync += background.eq(background + Mux(above, 1, -1))
 
         ended = full & reach.any() & ((quiet == events.hold) | (reach == history))
         is_clip = full & ~was_full & self.marked
         with m.If(deciding):
-            m.d.sync += [self.due.eq(ended | is_clip), was_full.eq(full)]
+            m.d.sync += [self.due.eq(ended & (count == events.least) | is_clip), was_full.eq(full)]
             m.d.sync += self.reach.eq(Mux(is_clip, history, reach))
             with m.If(ended):
-                m.d.sync += [background.eq(level), peak.eq(0), reach.eq(0)]
+                m.d.sync += [background.eq(Mux(above, level, background)), peak.eq(0), reach.eq(0)]
