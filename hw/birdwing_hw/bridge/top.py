@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal
+from amaranth import Cat, ClockSignal, Instance, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -46,17 +46,26 @@ class Bridge(wiring.Component):
         wiring.connect(m, framer.o, transmitter.i)
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
 
-        members = axi_ports(self._core.plan)
-        core = {name: Signal(member.shape, name=name) for name, member in members.items()}
-        for name in server.bus.signature.members if info.address_bits else ():
-            core[f"s_axil_{name}"] = getattr(server.bus, name)
-        m.d.comb += [core["aclk"].eq(ClockSignal()), core["aresetn"].eq(~server.reset)]
-        m.submodules.core = Instance(
-            info.name, *(("i" if members[n].flow is In else "o", n, core[n]) for n in core)
-        )
+        core = instantiate(m, self._core, server.reset, server.bus if info.address_bits else None)
         m.submodules.to_beats = ResetInserter(server.reset)(_to_beats(info, server.samples, core))
         m.submodules.to_bytes = ResetInserter(server.reset)(_to_bytes(info, server.results, core))
         return m
+
+
+def instantiate(m: Module, core: CoreFolder, reset: Value, bus: Any = None) -> dict[str, Signal]:
+    """Put the core's Verilog module into ``m``, and give its ports by name.
+
+    An input that nothing drives is low.
+    """
+    members = axi_ports(core.plan)
+    ports = {name: Signal(member.shape, name=name) for name, member in members.items()}
+    for name in bus.signature.members if bus else ():
+        ports[f"s_axil_{name}"] = getattr(bus, name)
+    m.d.comb += [ports["aclk"].eq(ClockSignal()), ports["aresetn"].eq(~reset)]
+    m.submodules.core = Instance(
+        core.info.name, *(("i" if members[n].flow is In else "o", n, ports[n]) for n in ports)
+    )
+    return ports
 
 
 def _to_beats(info: CoreInfo, samples: Any, core: Mapping[str, Signal]) -> Module:

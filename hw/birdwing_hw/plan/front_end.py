@@ -1,7 +1,8 @@
 """The plan of a core's front end: its memories, its exact timing and its highest sample rate."""
 
+import json
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from birdwing_golden.errors import InputError
@@ -224,3 +225,10 @@ def check_front(built: FrontEnd | None, given: FrontEnd | None) -> None:
             "the model does not fit this core: it has another front end. `learn` keeps a model's "
             "front end, and so does training with its keys set under [signal] in the recipe"
         )
+
+
+def identity(front: FrontEnd) -> str:
+    """The front end's part of a core's shape. A field that is ``None`` leaves no trace, so that a
+    new optional one changes no earlier core's."""
+    named = asdict(front, dict_factory=lambda pairs: {k: v for k, v in pairs if v is not None})
+    return json.dumps(named, sort_keys=True)
