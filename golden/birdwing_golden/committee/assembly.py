@@ -17,7 +17,7 @@ from ..training.shaping import plane_wirings, random_layer, shared_wirings
 from ..training.tuning import tune
 from .growth import committee_of
 from .loss import CommitteeLoss
-from .regions import committee_readout, reference_functions, train_committee
+from .regions import committee_readout, reference_functions, train_committee, warn_of_lone_samples
 from .similar import train_on_similar
 from .singular import singular_layer
 
@@ -39,6 +39,7 @@ def train_committee_model(
     words = scaling.words(x)
     model = untuned_model(words, classes, labels, scaling, recipe, rng)
     if not recipe.tuning:
+        warn_of_lone_samples(classes, labels)
         return model
     words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
     loss = CommitteeLoss(committee_of(model), classes)
