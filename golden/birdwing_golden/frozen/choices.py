@@ -12,13 +12,14 @@ _LUT4_A_CLASS = 250
 _LUT4_A_FUNCTION = 120
 _MAX_FUNCTIONS = 5
 _MAX_DENSE_WEIGHTS = 1 << 18
-_DECAY_TIMES_SAMPLES = 300
+_DECAY_TIMES_SAMPLES = 450
+_MAX_DECAY = 0.4
 
 _BATCH = 256
-_TRIAL_WORK = 3e11
-_FINAL_WORK = 5e12
-_TRIAL_EPOCHS = 200
-_FINAL_EPOCHS = 1000
+_TRIAL_WORK = 2e11
+_FINAL_WORK = 3e12
+_TRIAL_EPOCHS = 150
+_FINAL_EPOCHS = 600
 _LEAST_STEPS = 400
 
 
@@ -60,14 +61,20 @@ class FrozenSpace:
         if self.is_image:
             choice = Choice(max(size, DEFAULT_MAX_LUT // 2), "none", 2, 0.03)
         else:
-            choice = Choice(size, "standard", 5, round(min(_DECAY_TIMES_SAMPLES / samples, 1), 3))
+            choice = Choice(
+                size,
+                "standard",
+                4,
+                round(min(_DECAY_TIMES_SAMPLES / samples, _MAX_DECAY), 3),
+                width=0.7,
+            )
         return replace(choice, size=self.max_lut or choice.size)
 
     def distortions(self, best: Choice) -> list[Choice]:
         return [replace(best, distorted=self.is_image)]
 
     def inputs(self, best: Choice) -> list[Choice]:
-        widths = (1, 4) if self.is_image else (3, 4, 6)
+        widths = (1, 4) if self.is_image else (3, 5, 6)
         return [replace(best, input_bits=bits) for bits in widths]
 
     def scalings(self, best: Choice) -> list[Choice]:
@@ -77,11 +84,14 @@ class FrozenSpace:
     def shapes(self, best: Choice) -> list[Choice]:
         if self.is_image:
             return []
-        changes: list[dict[str, Any]] = [{"width": 0.5}, {"shared_bits": 4}, {"rank": 0.5}]
-        return [replace(best, **change) for change in changes]
+        return [
+            replace(best, width=best.width * 2),
+            replace(best, shared_bits=4),
+            replace(best, rank=1.5),
+        ]
 
     def decays(self, best: Choice) -> list[Choice]:
-        return [] if self.is_image else [replace(best, decay=round(best.decay * 4, 3))]
+        return [] if self.is_image else [replace(best, decay=round(best.decay * 2.5, 3))]
 
     def sizes(self, best: Choice) -> list[Choice]:
         sizes = [] if self.max_lut else [best.size // 2, min(best.size * 2, DEFAULT_MAX_LUT)]
@@ -104,15 +114,16 @@ class FrozenSpace:
         return {
             "max_lut": choice.size,
             "input": {"scaling": choice.scaling, "bits": choice.input_bits},
-            "shared": [{"fanout": width, "weight_bits": 5, "output_bits": choice.shared_bits}],
-            "planes": [{"weight_bits": 5, "output_bits": 5}],
+            "shared": [{"fanout": width, "weight_bits": 7, "output_bits": choice.shared_bits}],
+            "planes": [{"weight_bits": 7, "output_bits": 5}],
             "committee": {"functions": functions, "constant": True, "least_share": 0.03},
             "tuning": {
                 "start": "random",
                 "epochs": 1,
                 "min_steps": max(steps, _LEAST_STEPS),
                 "batch": _BATCH,
-                "rate": 0.01 if self.is_image else 0.02,
+                "rate": 0.02 if self.is_image else 0.04,
+                "rounded": 0.5,
                 "decay": choice.decay,
                 "distortion": {} if choice.distorted else None,
             },

@@ -19,6 +19,9 @@ SHARED_LIMIT = 4.0
 PLANE_LIMIT = 8.0
 """Outputs saturate here from the first step, so that the weights grow into the narrow formats."""
 
+_FIRST_BIAS = 1.5
+"""A projection that rounds to zero has no gradient, so each starts away from it."""
+
 
 def train_frozen_committee(
     x: Array,
@@ -35,11 +38,12 @@ def train_frozen_committee(
     words, kept = scaling.words(x), len(scaling.layers)
     model = untuned_model(words, classes, labels, scaling, recipe, rng)
     limits = [SHARED_LIMIT] * len(recipe.shared) + [PLANE_LIMIT] * len(recipe.planes)
-    limited = (
+    *front, last = (
         replace(layer, limit=limit)
         for layer, limit in zip(model.network.layers[kept:], limits, strict=True)
     )
-    model = replace(model, network=replace(model.network, layers=(*scaling.layers, *limited)))
+    last = replace(last, bias=np.full(last.weights.shape[:2], _FIRST_BIAS, np.float32))
+    model = replace(model, network=replace(model.network, layers=(*scaling.layers, *front, last)))
     tuner = PruningTuner(model, kept, recipe.max_lut, recipe.tuning, recipe.pruning or Pruning())
     words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
     return descend(tuner, words, CommitteeLoss(committee_of(model), classes), recipe.tuning, rng)

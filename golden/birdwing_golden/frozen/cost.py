@@ -19,7 +19,7 @@ _OUTPUT = 6.0
 _OUTPUT_BIT = 1.3
 _SCORE_BIT = 4.0
 _INPUT_BIT = 0.5
-_STREAMS = 100.0
+_STREAMS = 300.0
 
 
 class Terms(NamedTuple):

@@ -1,27 +1,28 @@
 """Tuning within a budget of logic: gradual pruning in float, then powers of two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import ceil, floor, log2
 
 import numpy as np
 
 from ..arrays import Array, Floats
 from ..errors import InputError
-from ..network.fixed_layer import FixedLayer, LayerShape, Scale
+from ..network.fixed_layer import LayerShape, Scale
 from ..network.layer import Layer
 from ..network.model import Model
 from ..recipe import Pruning, Tuning
 from ..training.backprop import Gradient
 from ..training.tuning import forward
 from .cost import CostModel, Terms, live
-from .sparse_layer import SparseLayer, largest_power
+from .sparse_layer import RoundingLayer, SparseLayer, largest_power
 
 DEFAULT_MAX_LUT = 20_000
 """The budget where none is given. It fits the smallest ECP5 that ``build`` knows."""
 
 _ROUNDS = 200
-"""Pruning takes so many rounds, between which the weights that are left recover."""
+"""Pruning and rounding each take so many rounds, between which the free weights recover."""
 
 _SLACK = 0.02
 """How far over its budget the first round may end. Getting closer takes another sort."""
@@ -29,68 +30,86 @@ _SLACK = 0.02
 _LEAST_MARGIN = 2
 """A budget must be this many times the cost of the streams and the maximum alone."""
 
-_UNCLIPPED = 0.99
-"""The share of a layer's weights that its largest power of two must reach."""
+_BIASES_ALONE = 0.1
+"""The last share of the rounded steps, in which every weight is fixed."""
 
 
 class PruningTuner:
     """Tunes all layers after the first ``kept``, and prunes them to cost ``max_lut`` at most.
 
     Each of those layers needs a ``limit``, which with its output bits fixes its output step.
+    Outputs round to that step from the start, or pruning would keep paths that need more bits.
     """
 
     def __init__(
         self, model: Model, kept: int, max_lut: int | None, tuning: Tuning, pruning: Pruning
     ) -> None:
-        layers = model.network.layers
-        self._settled = model.fixed.layers[:kept]
-        self._front = [Terms.of(one.shape.wiring, one.weights != 0) for one in self._settled]
-        self._layers = [SparseLayer(layer, tuning.decay) for layer in layers[kept:]]
-        moving = (part.layer for part in self._layers)
-        self.model = replace(
-            model, network=replace(model.network, layers=(*layers[:kept], *moving))
-        )
         self._costs, self._max_lut = CostModel(model.fixed), max_lut or DEFAULT_MAX_LUT
         if self._max_lut < (least := ceil(self._costs.least * _LEAST_MARGIN)):
             raise InputError(
                 f"{self._max_lut:,} LUT4 is too small: a frozen committee of "
                 f"{len(model.classes):,} classes needs at least {least:,}"
             )
-        self._dense = self._drop_dead()
-        self._span = np.multiply((pruning.start, pruning.stop), 1 - tuning.rounded)
-        self._locality = pruning.locality
-        self._rounds, self._rounding = 0, kept
+        self._settled = model.fixed.layers[:kept]
+        self._front = [Terms.of(one.shape.wiring, one.weights != 0) for one in self._settled]
+        self._layers = [SparseLayer(layer, tuning.decay) for layer in model.network.layers[kept:]]
+        self._shapes = [layer.shape for layer in model.fixed.layers[kept:]]
+        self._untuned = model
+        rounding = [
+            RoundingLayer(**vars(sparse.layer), output=shape.output)
+            for sparse, shape in zip(self._layers, self._shapes, strict=True)
+        ]
+        self.model = self._with_layers(rounding)
+        first = self._settled[-1].step if kept else model.intake.step(model.network.word_step)
+        self._steps = [first, *(layer.step for layer in rounding)]
+        self._dense, self._locality = self._drop_dead(), pruning.locality
+        self._pruning_span = (1 - tuning.rounded) * np.array([pruning.start, pruning.stop])
+        self._rounding_span = 1 - tuning.rounded * np.array([1, _BIASES_ALONE])
+        self._rounds, self._scales = 0, list[Scale]()
 
     def forward(self, words: Array) -> tuple[list[Layer], list[Floats]]:
-        return forward(self.model, words, self._rounding, self._settled)
+        return forward(self.model, words, len(self._settled), self._settled)
 
     def step(
         self, trace: Sequence[Floats], gradients: Sequence[Gradient], rate: float, progress: float
     ) -> None:
         for layer, inputs, gradient in zip(self._layers, trace, gradients, strict=False):
             layer.step(inputs, gradient, rate)
-        rounds = int(np.interp(progress, self._span, (0, _ROUNDS)))
-        if rounds > self._rounds:
-            self._rounds = rounds
-            # The cost falls geometrically, and more gently as each weight comes to matter more.
-            left = (1 - rounds / _ROUNDS) ** 2
+        span = self._rounding_span if self._scales else self._pruning_span
+        if (rounds := int(np.interp(progress, span, (0, _ROUNDS)))) == self._rounds:
+            return
+        # Both go more gently towards their end, when fewer weights can make up for each loss.
+        self._rounds, left = rounds, (1 - rounds / _ROUNDS) ** 2
+        if self._scales:
+            self._round(1 - left)
+        else:
             self._prune(self._max_lut * (self._dense / self._max_lut) ** left, _SLACK * left)
 
     def start_rounding(self, words: Array) -> None:
-        self._rounds = _ROUNDS
         self._prune(self._max_lut)
-        model = self.model
-        format, step = model.intake.output, model.intake.step(model.network.word_step)
-        scales = list(model.scales)
-        for number, layer in enumerate(model.network.layers):
-            if number >= len(self._settled):
-                part, old = self._layers[number - len(self._settled)], scales[number]
-                shape = LayerShape.of(layer, format, old.weight_bits, old.output_bits)
-                scales[number] = _scale(part, shape, step)
-                part.round_to(scales[number])
-            fixed = FixedLayer.of(layer, scales[number], format, step)
-            format, step = fixed.shape.output, fixed.step
-        self.model, self._rounding = replace(model, scales=tuple(scales)), len(scales)
+        self._rounds = 0
+        self._scales = [
+            _scale(layer.values, shape, after / before)
+            for layer, shape, (before, after) in zip(
+                self._layers, self._shapes, pairwise(self._steps), strict=True
+            )
+        ]
+
+    def finish(self) -> Model:
+        self._round(1)
+        for layer, scale, step in zip(self._layers, self._scales, self._steps, strict=False):
+            layer.round_biases(step * scale.weight_step)
+        model = self._with_layers(sparse.layer for sparse in self._layers)
+        return replace(model, scales=(*model.scales[: len(self._settled)], *self._scales))
+
+    def _with_layers(self, tuned: Iterable[Layer]) -> Model:
+        network = self._untuned.network
+        layers = (*network.layers[: len(self._settled)], *tuned)
+        return replace(self._untuned, network=replace(network, layers=layers))
+
+    def _round(self, share: float) -> None:
+        for layer, scale in zip(self._layers, self._scales, strict=True):
+            layer.round(share, scale)
 
     def _prune(self, budget: float, slack: float = 0) -> None:
         """Drop the weights that give least for their price, in whichever layer they are."""
@@ -136,11 +155,10 @@ class PruningTuner:
         return np.asarray(np.hypot(*offsets) / (max(shape[:2]) / 2))
 
 
-def _scale(part: SparseLayer, shape: LayerShape, input_step: float) -> Scale:
-    """The finest weight step, of those that the output step allows, that clips few weights."""
-    assert part.layer.limit
-    whole = part.layer.limit / shape.output.high / input_step
-    reach = float(np.quantile(np.abs(part.values), _UNCLIPPED)) or whole
-    finest = log2(1.5 * whole * largest_power(shape.weight.bits) / reach)
-    shift = min(max(floor(finest), 0), shape.max_shift)
-    return Scale(shape.weight.bits, shape.output.bits, whole / (1 << shift), shift)
+def _scale(weights: Floats, shape: LayerShape, gain: float) -> Scale:
+    """The finest scale that clips no weight. A weight of ``gain`` turns one unit into one."""
+    # A weight rounds down to the largest power from up to one and a half times that.
+    reach = 1.5 * gain * largest_power(shape.weight.bits)
+    finest = floor(log2(reach / (float(np.abs(weights).max()) or gain)))
+    shift = min(max(finest, 0), shape.max_shift)
+    return Scale(shape.weight.bits, shape.output.bits, gain / (1 << shift), shift)

@@ -1,11 +1,12 @@
 """A layer under tuning that holds only the weights that pruning has left."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array, Floats
 from ..network.fixed_layer import Scale
+from ..network.fixed_point import Format
 from ..network.layer import Layer
 from ..training.backprop import Gradient
 from ..training.optimiser import AdamW
@@ -17,8 +18,23 @@ _GRADIENT_FLOOR = 1e-15
 """Keeps the moments of an input that is always zero out of slow subnormal numbers."""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RoundingLayer(Layer):
+    """A float layer whose outputs round and saturate as its integer form's will."""
+
+    output: Format
+
+    @property
+    def step(self) -> float:
+        assert self.limit
+        return self.limit / self.output.high
+
+    def activate(self, sums: Floats) -> Floats:
+        return self.output.round(sums / self.step) * self.step
+
+
 class SparseLayer:
-    """Tunes a float copy of the weights that are left, and writes them into ``layer`` in place.
+    """Tunes the weights that are left, and writes them into ``layer`` in place.
 
     Whenever a weight moves, is rounded or is pruned, the bias takes up the change in the output's
     mean. So a weight is judged by what its input's variation adds, as if inputs were centred.
@@ -33,11 +49,10 @@ class SparseLayer:
         self._weights = AdamW(layer.weights.take(self.terms.places), decay)
         self._biases = AdamW(self._bias.reshape(-1))
         self._means = np.zeros(layer.wiring.inputs, np.float32)
-        self._scale: Scale | None = None
+        self._rounded = np.zeros(0, np.intp)
 
     @property
     def values(self) -> Floats:
-        """The weights that are left, before any rounding."""
         return self._weights.values
 
     @property
@@ -50,9 +65,11 @@ class SparseLayer:
         terms, at_bias = self.terms, gradient.bias.reshape(-1)
         self._means += (1 - _MEAN_MEMORY) * (inputs.mean(axis=1) - self._means)
         centring = at_bias[terms.outputs] * self._means[terms.inputs]
+        rounded = self.values[self._rounded]
         self._weights.step(gradient.weights.take(terms.places) - centring + _GRADIENT_FLOOR, rate)
+        self.values[self._rounded] = rounded
         self._biases.step(at_bias + _GRADIENT_FLOOR, rate)
-        self._write(terms, self._rounded())
+        self._write(terms, self.values)
 
     def keep(self, chosen: Array) -> None:
         """Prune all but the ``chosen`` terms."""
@@ -61,19 +78,22 @@ class SparseLayer:
         self.terms = self.terms.only(chosen)
         self._weights.keep(chosen)
 
-    def round_to(self, scale: Scale) -> None:
-        """From now on, the layer's weights are powers of two in the units of ``scale``."""
-        self._scale = scale
-        self._write(self.terms, self._rounded())
+    def round(self, share: float, scale: Scale) -> None:
+        """Fix weights at powers of two until that ``share`` of them is, after all pruning.
 
-    def _rounded(self) -> Floats:
-        if not self._scale:
-            return self.values
-        step = self._scale.weight_step
-        largest = largest_power(self._scale.weight_bits) * step
-        # A weight left to drift far past its range would take as long to come back.
-        np.clip(self.values, -largest, largest, out=self.values)
-        return np.asarray(nearest_power(self.values / step) * step)
+        The most salient go first, while most others are still free to make up for the error.
+        """
+        priority, step = self.saliency, scale.weight_step
+        priority[self._rounded] = np.inf
+        self._rounded = chosen = np.argsort(-priority)[: round(share * len(priority))]
+        largest = largest_power(scale.weight_bits)
+        units = np.clip(self.values[chosen] / step, -largest, largest)
+        self.values[chosen] = nearest_power(units) * step
+        self._write(self.terms, self.values)
+
+    def round_biases(self, sum_step: float) -> None:
+        """Round down, which changes no output once each sum of products is whole steps."""
+        self._bias[...] = np.floor(self._bias / sum_step) * sum_step
 
     def _write(self, terms: Terms, values: Floats) -> None:
         weights = self.layer.weights.reshape(-1)

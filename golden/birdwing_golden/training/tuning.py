@@ -46,7 +46,9 @@ class Tuner(Protocol):
     ) -> None: ...
 
     def start_rounding(self, words: Array) -> None:
-        """Choose the scales. From here on, the integer model is the forward pass."""
+        """Choose the scales, and begin to put the weights' rounding into the forward pass."""
+
+    def finish(self) -> Model: ...
 
 
 def tune(
@@ -99,7 +101,7 @@ def descend(
         except FloatingPointError as error:
             raise InputError(f"tuning diverged: try a rate below {settings.rate}") from error
     # The weights moved in place, so an integer model that was cached on the way is stale.
-    return replace(tuner.model)
+    return replace(tuner.finish())
 
 
 def forward(
@@ -166,6 +168,9 @@ class _DenseTuner:
     def start_rounding(self, words: Array) -> None:
         self.model = _with_limits(self.model, words, self._rounding, self._headroom)
         self._rounding = len(self.model.scales)
+
+    def finish(self) -> Model:
+        return self.model
 
 
 class _Moving:
