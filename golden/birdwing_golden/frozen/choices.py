@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .pruning import DEFAULT_MAX_LUT
 
 _FIRST_SIZE = 4000
+_LEAST_SIZE = 500
 _LUT4_A_CLASS = 250
 _LUT4_A_FUNCTION = 120
 _MAX_FUNCTIONS = 5
@@ -95,8 +96,8 @@ class FrozenSpace:
 
     def sizes(self, best: Choice) -> list[Choice]:
         sizes = [] if self.max_lut else [best.size // 2, min(best.size * 2, DEFAULT_MAX_LUT)]
-        least = _LUT4_A_CLASS * self.classes // 2
-        return [replace(best, size=size) for size in sizes if size >= max(least, _FIRST_SIZE // 4)]
+        least = _LEAST_SIZE + _LUT4_A_CLASS * self.classes // 2
+        return [replace(best, size=size) for size in sizes if size >= least]
 
     def settings(self, choice: Choice, samples: int, folds: int = 0) -> dict[str, Any]:
         """A recipe's keys for so many ``samples``: for a trial on one of ``folds``, or final."""

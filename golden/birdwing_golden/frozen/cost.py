@@ -5,6 +5,7 @@ So the cost depends on which weights are left, and not on their values.
 """
 
 from collections.abc import Sequence
+from math import log2
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,14 @@ from ..network.chain import FixedNetwork
 from ..network.fixed_layer import LayerShape
 from ..network.layer import Wiring
 
-_HEAP_BIT = 1.25
-_OUTPUT = 6.0
-_OUTPUT_BIT = 1.3
-_SCORE_BIT = 4.0
-_INPUT_BIT = 0.5
-_STREAMS = 300.0
+# Fitted to the circuits that the frozen generator builds: the LUT4 for each of these.
+_HEAP_BIT = 1.3
+_TERM = 0.2
+_OUTPUT_BIT = 0.9
+_COMPARED_BIT = 5.2
+_NARROWED_WORD_BIT = 0.6
+_STREAMS = 170.0
+_CLASS_BIT = 70.0
 
 
 class Terms(NamedTuple):
@@ -53,14 +56,16 @@ class CostModel:
 
     def __init__(self, network: FixedNetwork) -> None:
         shapes = [layer.shape for layer in network.layers]
-        self._term = [_HEAP_BIT * shape.input.bits for shape in shapes]
-        self._output = [_OUTPUT + _OUTPUT_BIT * shape.output.bits for shape in shapes]
+        self._term = [_TERM + _HEAP_BIT * shape.input.bits for shape in shapes]
+        self._output = [_OUTPUT_BIT * shape.output.bits for shape in shapes]
         intake = network.intake
-        self._input = _INPUT_BIT * intake.word.bits * (intake.bits > 1)
+        self._input = _NARROWED_WORD_BIT * intake.word.bits * (1 < intake.bits < intake.word.bits)
         self.least = _STREAMS
         """The cost with no weight left: the streams and the maximum."""
         if readout := network.readout:
-            self.least += _SCORE_BIT * readout.shape.score.bits * (readout.readout.subspaces - 1)
+            subspaces = readout.readout.subspaces
+            self.least += _COMPARED_BIT * readout.shape.score.bits * (subspaces - 1)
+            self.least += _CLASS_BIT * log2(subspaces)
             self._output[-1] += _square(shapes[-1]) * (readout.shape.kind != "maximum")
 
     def lut4(self, layers: Sequence[Terms]) -> float:
@@ -86,4 +91,4 @@ def lut4(network: FixedNetwork) -> int:
 def _square(shape: LayerShape) -> float:
     """A table for each bit of the square, and those bits on the score's heap."""
     bits = 2 * shape.output.bits - 2
-    return bits * (1.5 * 2.0 ** (shape.output.bits - 5) + _HEAP_BIT)
+    return bits * (2.0 ** (shape.output.bits - 5) + _HEAP_BIT)

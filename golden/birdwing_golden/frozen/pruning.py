@@ -27,7 +27,7 @@ _ROUNDS = 200
 _SLACK = 0.02
 """How far over its budget the first round may end. Getting closer takes another sort."""
 
-_LEAST_MARGIN = 2
+_LEAST_MARGIN = 1.5
 """A budget must be this many times the cost of the streams and the maximum alone."""
 
 _BIASES_ALONE = 0.1
