@@ -32,6 +32,8 @@ from .api.learn import learn as learn
 from .api.learn import remember as remember
 from .api.predict import predict as predict
 from .api.report import write_report as write_report
+from .api.signals import Heard as Heard
+from .api.signals import follow as follow
 from .api.simulate import Simulation as Simulation
 from .api.simulate import simulate as simulate
 from .api.soak import soak as soak

@@ -1,5 +1,6 @@
 """How each figure of a summary is named and written, in the terminal and on the HTML page."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,19 @@ _NAMES = {
     "base_accuracy_before": "accuracy on the base, before",
     "errors": "errors left",
     "train_rms_error": "RMS error on this data",
+    "accept": "guard set to accept",
+    "held_out": "samples held out for it",
+    "noise_rejected": "synthetic noise rejected",
+    "accepted": "known samples accepted",
+    "accepted_accuracy": "accuracy on those",
+    "strangers_rejected": "unknown labels rejected",
+    "width_samples": "samples for each width",
+    "clipped_inputs": "input values that clip",
+    "clipped_samples": "samples with such a value",
+    "fixed_recall": "fixed-point recall",
+    "train_worst_output_error": "worst output's error, of its spread",
+    "fixed_worst_output_error": "worst output's error, of its spread",
+    "single_port_rams": "single-port RAMs",
     "fixed_accuracy": "fixed-point accuracy",
     "float_rms_error": "float RMS error",
     "fixed_rms_error": "fixed-point RMS error",
@@ -45,6 +59,7 @@ _NAMES = {
     "flip_flops": "flip-flops",
     "block_rams": "block RAMs",
 }
+_SHARES = re.compile("accuracy|recall|^agreement|^max_loss|^accept|rejected$|worst_output_error")
 _FORMATS = {
     "narrowest_bits": "{} bits",
     "clocks_per_sample": "{:,} clocks a sample",
@@ -70,9 +85,11 @@ def name(key: str) -> str:
 def figure(key: str, value: Any) -> str:
     if value is None:
         return "none of those tried" if key == "narrowest_bits" else ""
+    if key == "label":
+        return str(value)
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if "accuracy" in key or key in ("agreement", "max_loss"):
+    if _SHARES.search(key):
         return f"{value:.2%}"
     if key in ("error", "saturation"):
         return f"{100 * value:.3g}%"
