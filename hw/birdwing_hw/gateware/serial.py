@@ -141,7 +141,8 @@ class SerialStage(Stage):
             m.d.sync += place.eq(place + 1)
         output, values = hold(m, result, ready, "output"), plan.value_ram
         if plan.single_port_rams:
-            either = Mux(writes, place, address)
+            either = Signal.like(place)  # Yosys must see one address, not two equal expressions.
+            m.d.comb += either.eq(Mux(writes, place, address))
             value = single_port_ram(m, either, writes, output, depth=values.depth, name="values")
         else:
             write = WritePort(writes, place, output)
