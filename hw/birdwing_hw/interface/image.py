@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from birdwing_golden.network.model import Model
 from birdwing_golden.network.pyramids import with_outputs
 
 from ..plan.folded import FoldedPlan
-from ..plan.front_end import check_front
+from ..plan.front_end import check_front, identity
 from ..plan.readout import ReadoutPlan
 from ..plan.serial import SerialPlan
 from ..plan.store import StorePlan
@@ -107,7 +107,7 @@ def shape_id(plan: FoldedPlan) -> int:
         numbers += [one.words for one in plan.passes]
     words = [f"{stage.shape.activation}{stage.shape.output.bits}" for stage in plan.stages]
     words += [plan.tail.shape.kind] if isinstance(plan.tail, ReadoutPlan) else []
-    words += [str(astuple(plan.inlet.front))] if plan.inlet.front else []
+    words += [identity(plan.inlet.front)] if plan.inlet.front else []
     return zlib.crc32(" ".join([*map(str, numbers), *words]).encode())
 
 
