@@ -36,17 +36,15 @@ class FrozenPlan(Plan):
     @property
     def datapath_parts(self) -> Parts:
         circuit, inlet = self.circuit, self.inlet
-        # A carry cell adds two bits, so an odd adder leaves half of one idle.
-        luts = sum(
-            1 if cell.truth is not None else len(cell.outputs) + len(cell.outputs) % 2
-            for cell in circuit.cells
-        )
-        luts -= len(absorbed_gates(circuit, readers_of(circuit)))
+        adders = [cell for cell in circuit.cells if cell.truth is None]
+        absorbed = len(absorbed_gates(circuit, readers_of(circuit)))
+        # An adder's lowest bit only starts its chain, which `Logic` counts by itself.
+        luts = sum(len(cell.outputs) for cell in circuit.cells) - len(adders) - absorbed
         held = [len(clocks) for clocks in lifetimes(circuit, self.schedule).values() if clocks]
         paired = min(len(held), luts)
         gathered = (inlet.groups - 1) * inlet.lanes * inlet.intake.bits
         registers = sum(held) - paired + gathered + self.schedule.registers
-        return Parts(Logic(cells=paired, luts=luts - paired, registers=registers))
+        return Parts(Logic(paired, luts - paired, registers, adders=len(adders), gates=absorbed))
 
 
 def plan_frozen(model: Model, options: CoreOptions) -> FrozenPlan:
