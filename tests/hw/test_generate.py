@@ -88,3 +88,10 @@ def test_a_core_is_generated_beside_its_own_model_but_never_over_the_users_files
     assert generate(random_model(), tmp_path, CoreOptions(40)).model.classes == (0, 1, 2)
     with pytest.raises(InputError, match="only copy"):
         generate(random_model(seed=1), tmp_path)
+
+
+@pytest.mark.parametrize(("kind", "interval"), [("energy", 1), (None, 2), ("centred", 3)])
+def test_no_wire_has_zero_bits(tmp_path, kind, interval):
+    """Yosys writes one as ``[-1:0]``, which is two bits wide and stops Verilator's lint."""
+    model = random_model(features=4, shared=(), planes=(4,), members=1, classes=2, kind=kind)
+    assert "[-1:0]" not in generate(model, tmp_path, CoreOptions(interval)).verilog[0].read_text()

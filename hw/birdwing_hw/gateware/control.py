@@ -84,7 +84,8 @@ class Control(wiring.Component):
         address = Signal(plan.address_bits, reset_less=True)
         data = Signal(WORD_BITS, reset_less=True)
         subspaces = Signal.like(self.live, init=self._image.live, reset_less=True)
-        m.d.comb += [Cat(ring.row, ring.bank).eq(address[2:-1]), ring.data.eq(data)]
+        row, bank = address[2:][: plan.row_bits], address[2 + plan.row_bits : -1]
+        m.d.comb += [ring.row.eq(row), ring.bank.eq(bank), ring.data.eq(data)]
         m.d.comb += self.live.eq(subspaces)
         is_open = Signal()
         paused = Signal()

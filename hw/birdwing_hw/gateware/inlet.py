@@ -77,12 +77,11 @@ class Inlet(wiring.Component):
         with m.If(dropping & valid & last):
             m.d.sync += dropping.eq(0)
 
-        if self._interval == 1:
-            m.d.sync += turn.eq(self.allowed)
-        else:
+        due = self.allowed & ~admits if self._interval > 1 else self.allowed
+        if self._interval > 2:
             # The clock of the admission and the register `turn` are two of the interval's clocks.
-            wait = timer(m, admits, self._interval - 2, "wait")
-            m.d.sync += turn.eq(self.allowed & ~admits & ~wait.any())
+            due &= ~timer(m, admits, self._interval - 2, "wait").any()
+        m.d.sync += turn.eq(due)
 
         before = max(plan.latency - 1, 0)
         group, complete = self._gathered(m, moves, at_end, before)

@@ -4,7 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from ..plan.estimate import Allotment
 from ..plan.readout import LengthPlan
-from .pipeline import Beats, Token, delay_pulse, register, submodule
+from .pipeline import Beats, Token, delay, delay_pulse, register, submodule
 from .products import sum_of_squares
 from .sequencer import counter, starts
 
@@ -38,5 +38,5 @@ def _square_root(m: Module, radicand: Value) -> Value:
             m, Mux(too_big, brought_down, difference)[: bit + 2], f"remainder{bit}"
         )
         root = register(m, Cat(~too_big, root), f"root{bit}")
-        radicand = register(m, radicand[:-2], f"radicand{bit}")
+        radicand = delay(m, radicand[:-2], 1, f"radicand{bit}")
     return root

@@ -34,7 +34,7 @@ class Ring(NamedTuple):
 
 def ring_bus(plan: FoldedPlan) -> wiring.Signature:
     """The signals of ``Ring``, as a port."""
-    widths = plan.bank_bits, plan.row_bits, WORD_BITS, 1, 1
+    widths = plan.bank_bits, max(plan.row_bits, 1), WORD_BITS, 1, 1
     return wiring.Signature(dict(zip(Ring._fields, map(Out, widths), strict=True)))
 
 
