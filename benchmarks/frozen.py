@@ -40,8 +40,8 @@ FROZEN = {"frozen": True, "packed": True, "device": peer.DEVICE.name}
 CHAINS_PER_STAGE = 3
 """How the peer is pipelined. Our core is then given as many clocks as it has stages."""
 
-SIZES = (500, 700, 1000, 1400, 2000, 2800, 4000, 5600, 8000, 11000)
-"""The values of ``max_lut`` that are tried on a table, until one is as accurate as the peer."""
+SHARES = (0.35, 0.5, 0.7, 1.0)
+"""Of the peer's LUT4: the budgets that are tried on a table, until one is as accurate."""
 
 MNIST_SEEDS = (0, 1, 2)
 
@@ -59,9 +59,12 @@ def trained(path: Path, train: Callable[[], Model]) -> Model:
 def routed(model: Model, test: Data, folder: Path, **options: Any) -> Row:
     """Our whole core on quantised features, as the peers take them. A mismatch raises."""
 
+    # On a small test set, Icarus is done before Verilator has compiled.
+    simulator = "icarus" if test.x.size < 200_000 else "verilator"
+
     def measure() -> Row:
         core = birdwing.generate(model, folder, **FROZEN, **options)
-        run = birdwing.simulate(core, test)
+        run = birdwing.simulate(core, test, simulator=simulator)
         built = birdwing.build(core, peer.DEVICE.name, speed=peer.SPEED)
         return {
             **{key: getattr(run, key) for key in ("accuracy", "mismatches", "latency_clocks")},
@@ -74,7 +77,7 @@ def routed(model: Model, test: Data, folder: Path, **options: Any) -> Row:
 
 
 def imported(options: argparse.Namespace) -> Iterator[Row]:
-    """A 16-24-5 network from scikit-learn, at the widths that the importer chooses and narrower."""
+    """A 16-24-5 network from scikit-learn, with inputs, weights and values of ``--bits`` each."""
     x, y = make_classification(8000, 16, n_informative=12, n_classes=5, random_state=0)
     train, test = Data(x[:6000], y[:6000]), Data(x[6000:], y[6000:])
     mlp = MLPClassifier((24,), max_iter=1000, random_state=0).fit(train.x, train.y)
@@ -118,19 +121,16 @@ def hgq(python: Path, data: dict[str, Data], work: Path) -> Row:
     }
 
 
-def smallest_reaching(target: float, data: dict[str, Data], work: Path) -> tuple[int, Model]:
-    """The first of ``SIZES`` with that validation accuracy, or else the one that comes nearest."""
+def smallest_reaching(theirs: Row, data: dict[str, Data], work: Path) -> tuple[int, Model]:
+    """The first budget that gives the peer's validation accuracy, or else the nearest to it."""
     tried = []
-    for size in SIZES:
+    for size in (round(share * theirs["lut4"]) for share in SHARES):
         recipe = {"method": "auto", "frozen": True, "max_lut": size}
-        try:
-            model = trained(
-                work / f"{size}.bw", lambda r=recipe: birdwing.train(data["train"], r, jobs=1)
-            )
-        except birdwing.InputError:
-            continue
+        model = trained(
+            work / f"{size}.bw", lambda r=recipe: birdwing.train(data["train"], r, jobs=1)
+        )
         tried.append((accuracy(model, data["validation"]), -size, model))
-        if tried[-1][0] >= target:
+        if tried[-1][0] >= theirs["validation"]:
             break
     _, size, model = max(tried, key=lambda each: each[:2])
     return -size, model
@@ -143,7 +143,7 @@ def tables(options: argparse.Namespace) -> Iterator[Row]:
             work / "hgq.json", lambda d=data, w=work: hgq(options.python, d, w / "hgq")
         )
         yield {"work": path.stem, "design": "HGQ2", **theirs}
-        size, model = smallest_reaching(theirs["validation"], data, work)
+        size, model = smallest_reaching(theirs, data, work)
         ours = routed(model, data["test"], work / f"core{size}", latency=theirs["latency_clocks"])
         validation = accuracy(model, data["validation"])
         yield {"work": path.stem, "design": f"max_lut {size}", "validation": validation, **ours}
@@ -192,7 +192,7 @@ def main() -> None:
         subparser.set_defaults(run=run)
         return subparser
 
-    command("import", imported).add_argument("--bits", type=int, nargs="+", default=[6, 8])
+    command("import", imported).add_argument("--bits", type=int, nargs="+", default=[6])
     on_tables = command("tables", tables)
     on_tables.add_argument("python", type=Path)
     on_tables.add_argument("tables", type=Path, nargs="+")
