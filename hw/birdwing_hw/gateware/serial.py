@@ -6,9 +6,10 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value, signed, unsigned
 
 from ..interface.image import Image
 from ..plan.estimate import Allotment
-from ..plan.parts import ACCUMULATOR_LATENCY, RAM_LATENCY, RamShape, levels
+from ..plan.parts import ACCUMULATOR_LATENCY, RAM_LATENCY, levels
 from ..plan.program import Pass
 from ..plan.serial import SerialPlan
+from ..plan.stage import sigmoid_table
 from ..plan.store import STORE_LATENCY
 from .chain import Stage, beats, drive
 from .narrowing import saturate, shift_and_saturate
@@ -191,7 +192,7 @@ class SerialStage(Stage):
             value = register(m, value, f"{name}_sum", shape_of(shape.narrowed))
             if shape.activation == "sigmoid":
                 table = shape.sigmoid_table.tolist()
-                rows = RamShape(len(table), shape.output.bits, writable=False)
+                rows = sigmoid_table(shape)
                 outputs.append(look_up(m, self._allotment, rows, value, table, name))
             else:
                 outputs.append(delay(m, value, plan.table_latency, name))

@@ -4,8 +4,9 @@ from amaranth import Const, Module, Mux, Shape, Signal, Value, signed
 
 from ..interface.image import Image
 from ..plan.estimate import Allotment
-from ..plan.parts import ACCUMULATOR_LATENCY, RamShape
+from ..plan.parts import ACCUMULATOR_LATENCY
 from ..plan.pipelined import PipelinedPlan
+from ..plan.stage import sigmoid_table
 from ..plan.store import STORE_LATENCY
 from ..plan.switch import TAP_LEAD
 from .chain import Stage, beats, drive
@@ -82,7 +83,7 @@ class FoldedStage(Stage):
             value = shift_and_saturate(m, total, shift, plan.shape.narrowed, f"output{lane}")
             if plan.shape.activation == "sigmoid":
                 table = plan.shape.sigmoid_table.tolist()
-                shape = RamShape(len(table), plan.shape.output.bits, writable=False)
+                shape = sigmoid_table(plan.shape)
                 value = look_up(m, allotment, shape, value, table, f"sigmoid{lane}")
             values.append(value)
         drive(m, self.o, delay_pulse(m, steps.beat_end, plan.latency, "valid"), values)

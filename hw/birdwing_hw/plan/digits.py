@@ -84,11 +84,12 @@ class Tied(NamedTuple):
         if (weights != weights[0]).any() or (bias != bias[0]).any():
             return None
         # A run is one weight of the kernel, at every position. Runs that differ only in sign
-        # become equal once each begins with a positive number.
+        # become equal once each begins with a positive number. The lowest weight has no negative.
         runs = weights[0].swapaxes(1, 2).reshape(-1, positions).astype(np.int64)
         negative = runs[np.arange(len(runs)), (runs != 0).argmax(axis=1)] < 0
-        kept, which = _distinct(np.where(negative[:, None], -runs, runs))
-        negated = (negative != negative[kept][which]).reshape(fanout, radix, 1)
+        negative &= runs.min(axis=1) > layer.shape.weight.low
+        runs, negated = np.where(negative[:, None], -runs, runs), negative.reshape(fanout, radix, 1)
+        kept, which = _distinct(runs)
 
         parts = to_digits(bias[0], bias_digits, bits), to_digits(runs[kept], digits, bits)
         rows = np.concatenate([part.swapaxes(1, 2).reshape(-1, positions) for part in parts])

@@ -20,8 +20,8 @@ LUTS_PER_MULTIPLEXER_INPUT = 0.6
 
 _LUT_ROWS = 16
 """A LUT4 is a table, or a RAM, of this many rows."""
-_LUTS_PER_TABLE_LUT = 0.8
-"""Synthesis finds a fifth of a table's logic to be redundant."""
+_LUTS_PER_TABLE_LUT, _LUTS_PER_SMOOTH_LUT = 0.8, 0.35
+"""Synthesis finds a fifth of a table's logic to be redundant, and most of a smooth one's."""
 _LUT_RAM_BITS, _LUTS_PER_LUT_RAM = 4, 6
 """An ECP5's LUT RAM is four bits wide, and its write port takes two more LUTs."""
 _LUTS_PER_REGISTER_BIT = 0.7
@@ -145,12 +145,14 @@ class DotShape:
 
 @dataclass(frozen=True)
 class RamShape:
-    """A RAM, or a table. Synthesis, not the planner, decides what a ``free`` one is made of."""
+    """A RAM, or a table. Synthesis, not the planner, decides what a ``free`` one is made of.
+    A ``smooth`` table holds a function that rises slowly."""
 
     depth: int
     width: int
     writable: bool = True
     free: bool = False
+    smooth: bool = False
 
     def blocks(self, family: Family) -> int:
         return min(
@@ -168,7 +170,8 @@ class RamShape:
             return choosing + output * (not family.ram_registers)
         rows, read = ceil_div(self.depth, _LUT_ROWS), Logic(cells=self.width)
         if not self.writable:
-            return output + read + Logic(luts=self.width * max(_LUTS_PER_TABLE_LUT * rows - 1, 0))
+            share = _LUTS_PER_SMOOTH_LUT if self.smooth else _LUTS_PER_TABLE_LUT
+            return output + read + Logic(luts=self.width * max(share * rows - 1, 0))
         if family.lut_ram:
             luts = rows * _LUTS_PER_LUT_RAM * ceil_div(self.width, _LUT_RAM_BITS)
             luts += self.width * (rows // 2)

@@ -31,7 +31,7 @@ from .parts import (
 from .ports import OutletPlan
 from .program import Nest, Pass, nests
 from .readout import ReadoutPlan
-from .stage import NARROWING_LATENCY, narrowing_logic
+from .stage import NARROWING_LATENCY, narrowing_logic, sigmoid_table
 from .store import STORE_LATENCY, StorePlan
 
 SETUP_LATENCY = 2
@@ -49,7 +49,7 @@ _RETURN_CLOCKS = 4
 _BLOCKS_PER_FILLED_BLOCK, _BUFFER_BLOCKS = 1.5, 2
 _SINGLE_PORT_RAM = RamShape(16384, 16)
 
-_SEQUENCER = Logic(cells=22, luts=25)
+_SEQUENCER = Logic(cells=10)
 _FLAGS = 4
 """Bits that go down the pipeline beside each step."""
 _LUTS_PER_CONSTANT_BIT = 0.12
@@ -300,7 +300,7 @@ class SerialPlan(FoldedPlan):
         writing = levels(self.value_ram.depth) + levels(self.input_buffer.depth)
         return _SEQUENCER + Logic(
             cells=counters + 2 * addresses + writing,
-            luts=counters + addresses + 2 * writing + _LUTS_PER_CONSTANT_BIT * constants,
+            luts=(counters + addresses) / 2 + writing + _LUTS_PER_CONSTANT_BIT * constants,
             registers=_FLAGS * self.addend_clock + 2 * self.drain,
             adders=inner + outer + 5,
         )
@@ -313,7 +313,7 @@ class SerialPlan(FoldedPlan):
         narrowing = narrowing_logic(bits, self.shift_bits, self.narrowed.bits)
         outputs = Logic(cells=2 * value, luts=value * ways, registers=value * self.table_latency)
         tables = Counter(
-            RamShape(1 << shape.narrowed.bits, shape.output.bits, writable=False)
+            sigmoid_table(shape)
             for shape in self.activations.values()
             if shape.activation == "sigmoid"
         )

@@ -35,6 +35,10 @@ def narrowing_logic(sum_bits: int, shift_bits: int, output_bits: int) -> Logic:
     )
 
 
+def sigmoid_table(shape: LayerShape) -> RamShape:
+    return RamShape(1 << shape.narrowed.bits, shape.output.bits, writable=False, smooth=True)
+
+
 @dataclass(frozen=True)
 class StagePlan:
     """A folded layer. A stage that ``grows`` keeps each channel's weights in banks of its own.
@@ -110,7 +114,7 @@ class StagePlan:
         timing = Logic(registers=_PULSES_PER_CLOCK * self.latency)
         rams: Counter[RamShape] = Counter()
         if self.shape.activation == "sigmoid":
-            rams[RamShape(1 << out, self.shape.output.bits, writable=False)] = lanes
+            rams[sigmoid_table(self.shape)] = lanes
         logic = (accumulator + narrowing) * lanes + timing + self.folding.sequencer
         if self.dot.pairs(ECP5) and self.dot.wants_multipliers:
             kernels = lanes // self.folding.lanes.fanout
