@@ -110,8 +110,8 @@ def _count_down(m: Module, pulse: Value, clocks: int, name: str) -> Value:
 def timer(m: Module, pulse: Value, clocks: int, name: str) -> Value:
     """Is ``clocks`` in the clock after ``pulse``, then counts down to zero and stays there."""
     left = Signal(range(clocks + 1), name=name)
-    with m.If(pulse):
-        m.d.sync += left.eq(clocks)
-    with m.Elif(left.any()):
-        m.d.sync += left.eq(left - 1)
+    # Not a Mux: Yosys would give a reset to just the bits that load a zero. An iCE40's tile has
+    # one reset, so the carry chain would break up.
+    loads = pulse.replicate(len(left))
+    m.d.sync += left.eq(clocks & loads | left - left.any() & ~loads)
     return left
