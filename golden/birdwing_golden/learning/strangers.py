@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array, Floats, Ints
+from ..network.front_end import FrontEnd
 from ..network.model import Model
 from ..network.readout import Readout
+from ..network.spectrum import SAMPLE
 from ..perceptron import SquaredError
 from ..recipe import Recipe
 from ..training.tuning import Loss, tune
@@ -25,11 +27,17 @@ _LOW_SHARE, _LOW_SCORE = 0.03, 0.002
 _FLOOR_ROOM = 0.8
 _WIDEST_SPREAD = 4.0
 
+_MOST_SIGNAL_VALUES = 1 << 23
+_POLES = (0.0, 0.0, 0.7, 0.95)
+_SILENT_BITS = -4
+"""Noise of this many bits rounds to silence."""
+
 
 def synthetic_noise(model: Model, words: Ints, count: int, rng: np.random.Generator) -> Ints:
     """About ``count`` samples of four kinds of noise, at all strengths, in the range of ``words``.
 
     An image's pixels share one range. A table's columns each have their own, and may leave it.
+    For signals, half of the samples are what the front end makes of noise.
     """
     shape = (-(-count // 4), words.shape[1])
     real = words[rng.integers(len(words), size=shape[0])].astype(np.float32)
@@ -52,8 +60,27 @@ def synthetic_noise(model: Model, words: Ints, count: int, rng: np.random.Genera
         np.where(rng.random(shape, np.float32) < strength(), high, low),
         rng.permuted(real, axis=0 if table else 1),
     )
-    noise = model.intake.word.round(np.concatenate(kinds).astype(np.float64))
+    noise = np.concatenate(kinds).astype(np.float64)
+    if model.front:
+        noise[::2] = np.resize(_heard_noise(model.front, len(noise) // 2, rng), noise[::2].shape)
+    noise = model.intake.word.round(noise)
     return np.asarray(noise.astype(words.dtype))
+
+
+def _heard_noise(front: FrontEnd, count: int, rng: np.random.Generator) -> Array:
+    """The features of up to ``count`` windows of white or low-pass noise, from silence up."""
+    from scipy.signal import lfilter
+
+    count = max(
+        min(count, _MOST_SIGNAL_VALUES // (front.window * front.channels)) // len(_POLES), 1
+    )
+    parts = []
+    for pole in _POLES:
+        white = rng.standard_normal((count, front.window, front.channels), np.float32)
+        levels = 2 ** rng.uniform(_SILENT_BITS, SAMPLE.bits - 1, (count, 1, 1))
+        samples = SAMPLE.round(lfilter([1], [1, -pole], white, 1) * (1 - pole**2) ** 0.5 * levels)
+        parts.append(front.windows(samples, fixed=False).features)
+    return np.concatenate(parts)
 
 
 def tuned_against_noise(
