@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from birdwing_golden.arrays import Array, Floats
 from birdwing_golden.errors import InputError
 from birdwing_golden.learning.base import BASE_FILE, Base
-from birdwing_golden.learning.guarding import guard_of
+from birdwing_golden.network.guarded import guard_of
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.model_file import MODEL_FILE, archive_bytes, read_archive
 from birdwing_golden.recipe import Recipe

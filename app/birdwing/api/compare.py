@@ -8,8 +8,8 @@ import numpy as np
 
 from birdwing_golden.arrays import Array, Floats, Ints
 from birdwing_golden.errors import InputError
-from birdwing_golden.learning.guarding import guard_of, with_guard
 from birdwing_golden.network.guard import REJECTED
+from birdwing_golden.network.guarded import guard_of, with_guard
 from birdwing_golden.network.model import Label, Model
 from birdwing_golden.progress import task
 from birdwing_golden.training.quantise import with_weight_bits
@@ -19,6 +19,7 @@ from birdwing_golden.transforms.transform import Transform
 from ..data import Data, Source, load_data
 from ..data.labels import class_indices, require_known, rms_error
 from .rounding import LayerError, clipped_inputs, layer_errors
+from .signals import is_stream
 
 _CLASS_WIDTHS = (2, 3, 4, 5, 6, 7, 8, 10, 12)
 _VALUE_WIDTHS = range(6, 20, 2)
@@ -133,9 +134,9 @@ def compare(
     data = load_data(data, "test", model=model)
     if model.classes and data.y is not None and not guard_of(model):
         require_known(data.y, model.classes)
+    if is_stream(model, data):
+        raise InputError("compare takes labelled clips or windows, not one long recording")
     scaled, words = model.scale(data.x), model.words(data.x)
-    if not len(scaled) == len(words) == len(data):
-        raise InputError("comparing needs clips or windows, which each give one answer")
     if model.classes:
         affordable = max(_WIDTH_MACS // model.network.macs, _LEAST_WIDTH_SAMPLES)
         widths, most = (_CLASS_WIDTHS, affordable) if bits is None else (bits, len(data))

@@ -1,9 +1,12 @@
-"""Running the integer model on any data source."""
+"""Running the integer model on any data source.
+
+What only signals or training need is imported late, so that ``predict`` starts quickly.
+"""
 
 import numpy as np
 
 from birdwing_golden.arrays import Array
-from birdwing_golden.learning.guarding import guard_of, noise_rejected, with_guard
+from birdwing_golden.network.guarded import guard_of, with_guard
 from birdwing_golden.network.model import Model
 from birdwing_golden.transforms.probes import as_values
 
@@ -17,10 +20,15 @@ def predict(model: Model, data: Source, *, scores: bool = False) -> Array:
     A sample that a guard rejects gets ``None``. With ``scores``, the result is each class's best
     score, as ``[sample, class]`` in the order of ``model.classes``.
     """
-    x = load_data(data, "test", model=model, target="none").x
+    data = load_data(data, "test", model=model, target="none")
     if scores:
-        return model.fixed.class_scores(model.words(x))
-    return model.predict(x) if model.classes else as_values(model, model.predict(x))
+        return model.fixed.class_scores(model.words(data.x))
+    if model.front:
+        from .signals import follow, is_stream
+
+        if is_stream(model, data):
+            return follow(model, data).predictions
+    return model.predict(data.x) if model.classes else as_values(model, model.predict(data.x))
 
 
 def scored(model: Model, data: Data, key: str) -> dict[str, float | None]:
@@ -36,6 +44,8 @@ def scored(model: Model, data: Data, key: str) -> dict[str, float | None]:
         answers = with_guard(model, None).fixed.decide(words).classes
         figures = {key.format("accuracy"): accuracy(answers, data.y, model.classes)}
         if guard := guard_of(model):
+            from birdwing_golden.learning.guarding import noise_rejected
+
             figures |= {"accept": guard.accept, "held_out": len(guard.held)}
             figures["noise_rejected"] = noise_rejected(model, words)
         return {**figures}

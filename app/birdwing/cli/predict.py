@@ -8,6 +8,7 @@ import birdwing
 
 from . import options as o
 from .output import show_answers, show_scores
+from .streams import show_stream
 
 
 def predict(
@@ -25,5 +26,7 @@ def predict(
     if scores:
         table = birdwing.predict(loaded, samples, scores=True)
         show_scores(birdwing.predict(loaded, samples), loaded.classes, table, json)
+    elif loaded.front and samples.x.shape[1] > loaded.front.window:
+        show_stream(loaded, samples, json)
     else:
         show_answers(birdwing.predict(loaded, samples), json)

@@ -13,11 +13,10 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..atomic import replacing_in
 from ..errors import InputError
+from ..network.guarded import guard_of
 from ..network.model import Model
 from ..network.model_file import FileKind, read_archive, save_model, write_archive
 from ..recipe import Recipe
-from ..train import labelled
-from .guarding import guard_of, recorded_held
 
 BASE_FILE = FileKind("Birdwing base", 1)
 MAX_BASE_BYTES = 256 << 20
@@ -96,6 +95,10 @@ class Pool:
 
 def remember(model: Model, x: Array, y: Array, *, seed: int = 0) -> Base | None:
     """The base of a model just trained on ``x`` and ``y``, or ``None`` if it keeps none."""
+    # Every command opens files through this module, and most need none of training.
+    from ..train import labelled
+    from .guarding import recorded_held
+
     if not (room := _room(model)):
         return None
     x, labels, classes = labelled(x, y, model.classes)

@@ -13,6 +13,7 @@ from ..auto.validation import FOLDS, folds
 from ..committee.regions import even_order
 from ..errors import InputError
 from ..network.guard import REJECTED, Guard, share_bits
+from ..network.guarded import with_guard
 from ..network.model import Model
 from .strangers import synthetic_noise, tuned_against_noise
 
@@ -32,17 +33,6 @@ _ROOM = 1.25
 _ENOUGH_NOISE_REJECTED = 0.999
 _MOST_ACCURACY_LOST = 0.005
 _TRIED_NOISE = 2000
-
-
-def guard_of(model: Model) -> Guard | None:
-    return model.network.readout.guard if model.network.readout else None
-
-
-def with_guard(model: Model, guard: Guard | None) -> Model:
-    """``model`` with another guard, or with none."""
-    if not (readout := model.network.readout) or readout.guard is guard:
-        return model
-    return replace(model, network=replace(model.network, readout=replace(readout, guard=guard)))
 
 
 def hold_out(classes: Ints, accept: float, groups: Ints | None, rng: np.random.Generator) -> Ints:

@@ -14,6 +14,7 @@ from ..committee.loss import CommitteeLoss
 from ..committee.regions import reference_functions, train_committee, warn_of_lone_samples
 from ..errors import InputError
 from ..network.guard import Guard
+from ..network.guarded import guard_of, with_guard
 from ..network.layer import Layer, Wiring
 from ..network.model import Label, Model
 from ..progress import task
@@ -22,7 +23,7 @@ from ..train import labelled, random_source
 from ..training.shaping import plane_wirings
 from ..training.tuning import tune
 from .base import Base, Pool, compact_words
-from .guarding import guard_of, held_checksum, hold_out, renew_guard, with_guard
+from .guarding import held_checksum, hold_out, renew_guard
 
 _SAMPLES_AT_ONCE = 2048
 _RETUNING_RATE_SHARE = 0.3

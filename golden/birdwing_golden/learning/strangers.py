@@ -63,8 +63,7 @@ def synthetic_noise(model: Model, words: Ints, count: int, rng: np.random.Genera
     noise = np.concatenate(kinds).astype(np.float64)
     if model.front:
         noise[::2] = np.resize(_heard_noise(model.front, len(noise) // 2, rng), noise[::2].shape)
-    noise = model.intake.word.round(noise)
-    return np.asarray(noise.astype(words.dtype))
+    return np.asarray(model.intake.word.round(noise).astype(words.dtype))
 
 
 def _heard_noise(front: FrontEnd, count: int, rng: np.random.Generator) -> Array:

@@ -27,7 +27,7 @@ NOISE = RNG.integers(0, 17, (300, 8, 8), np.uint8)
 
 
 def guarded(data, recipe, accept=0.9):
-    return train_guarded(birdwing.load_data(data), as_recipe(recipe), accept, 0, birdwing.train)
+    return birdwing.train(data, recipe, accept=accept)
 
 
 def rejected(model, x):
@@ -107,3 +107,15 @@ def test_too_few_samples_for_the_share_are_refused_before_training():
     data = birdwing.load_data((X[:200], Y[:200]))
     with pytest.raises(birdwing.InputError, match="give about 500"):
         train_guarded(data, as_recipe("demo"), 0.99, 0, pytest.fail)
+
+
+def test_noise_and_silence_are_strangers_among_signals():
+    y, times = np.arange(450) % 3, np.arange(128)
+    tones = np.sin(np.outer(0.4 + 0.7 * y, times) + RNG.uniform(0, 6, (450, 1)))
+    x = (RNG.uniform(2000, 6000, (450, 1)) * tones + RNG.normal(0, 100, tones.shape))[..., None]
+    front = {"points": 32, "bands": 8, "spacing": "equal", "rows": 1, "copies": 1}
+    front |= {"means": False, "relative": False, "events": False}
+    model = guarded((x[:300].astype(np.int16), y[:300]), RECIPES["tuned"] | {"signal": front})
+    noise = RNG.normal(size=(100, 128, 1)) * np.geomspace(0.1, 8000, 100)[:, None, None]
+    assert rejected(model, x[300:].astype(np.int16)) < 0.2
+    assert rejected(model, noise.astype(np.int16)) > 0.95
