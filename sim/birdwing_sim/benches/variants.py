@@ -9,9 +9,10 @@ from birdwing_golden.network.pyramids import first_plane, with_outputs
 
 
 def shuffled(model: Model, rng: np.random.Generator) -> Model:
-    """A model of the same shape that differs in every layer."""
+    """A model of the same shape that differs in every layer. All of a layer's kernels change
+    alike, so a core that stores a transform's repeated kernels once can take it too."""
     layers = tuple(
-        replace(layer, weights=-rng.permuted(layer.weights, axis=-1))
+        replace(layer, weights=-rng.permutation(layer.weights, axis=-1))
         for layer in model.network.layers
     )
     return replace(model, network=replace(model.network, layers=layers))
