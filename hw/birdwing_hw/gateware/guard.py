@@ -7,8 +7,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..plan.guard import COMPARE_LATENCY, GuardPlan
+from ..plan.parts import ACCUMULATOR_LATENCY
 from .adder_tree import Term, add_up
-from .pipeline import delay, delay_pulse, register, shape_of
+from .pipeline import delay, delay_pulse, hold, register, shape_of
 from .sequencer import starts
 
 
@@ -24,7 +25,7 @@ class Guard(wiring.Component):
     that. The thresholds must be steady while a sample is inside.
 
     Latency: ``plan.latency`` from ``winner``, at up to one sample a clock. Cost: an adder for each
-    lane and for each bit of the share, and no multiplier block.
+    lane, and one for each bit of the share or, if the plan is ``serial``, one for them all.
     """
 
     valid: Signal
@@ -55,22 +56,48 @@ class Guard(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m, plan = Module(), self._plan
-        total = self._total(m)
-        terms = [
-            Term.of(register(m, Mux(bit, total, 0), f"partial{n}"), plan.total, n)
-            for n, bit in enumerate(self.share[:])
-        ]
-        bar = add_up(m, terms, "product").value[plan.share_bits :]
+        total, done = self._total(m)
+        bar = self._in_series(m, total, done) if plan.serial else self._in_parallel(m, total)
 
         compared = plan.deciding + plan.latency - COMPARE_LATENCY
         bar = delay(m, bar, compared - plan.bar_latency, "bar")
-        winner = delay(m, self._positive(self.winner), compared - plan.deciding, "winner")
+        decided = delay_pulse(m, self.last, plan.deciding, "decided")
+        winner = self.kept(
+            m, self._positive(self.winner), decided, compared - plan.deciding, "winner"
+        )
         # A borrow makes each comparison one carry chain.
         borrows = Cat((winner - bar)[-1], (winner - self.floor)[-1], (self.ceiling - winner)[-1])
         m.d.comb += self.rejected.eq(register(m, borrows, "faults").any())
         return m
 
-    def _total(self, m: Module) -> Value:
+    def kept(self, m: Module, value: Value, pulse: Value, clocks: int, name: str) -> Value:
+        """``value`` as it was at ``pulse``, up to ``plan.latency`` clocks later."""
+        if self._plan.serial and clocks:
+            return hold(m, value, pulse, name)
+        return delay(m, value, clocks, name)
+
+    def _in_parallel(self, m: Module, total: Value) -> Value:
+        terms = [
+            Term.of(register(m, Mux(bit, total, 0), f"partial{n}"), self._plan.total, n)
+            for n, bit in enumerate(self.share[:])
+        ]
+        return add_up(m, terms, "product").value[self._plan.share_bits :]
+
+    def _in_series(self, m: Module, total: Value, done: Value) -> Value:
+        """Shift and add, from the share's lowest bit. What is shifted out lies below the bar."""
+        turns = Signal(self._plan.share_bits - 1)
+        m.d.sync += turns.eq(Cat(done, turns))
+        adds = register(m, (Cat(done, turns) & self.share).any(), "adds")
+        factor = hold(m, total, done, "factor")
+        product = Signal(len(total), reset_less=True)
+        with m.If(done):
+            m.d.sync += product.eq(0)
+        with m.Else():
+            m.d.sync += product.eq((product + Mux(adds, factor, 0))[1:])
+        return product
+
+    def _total(self, m: Module) -> tuple[Value, Value]:
+        """The sum of a sample's scores, and a pulse when it is whole."""
         plan = self._plan
         terms = [
             Term.of(
@@ -85,7 +112,7 @@ class Guard(wiring.Component):
         total = Signal(plan.total.bits, reset_less=True)
         with m.If(valid):
             m.d.sync += total.eq(Mux(begins, 0, total) + beat)
-        return total
+        return total, delay_pulse(m, last, ACCUMULATOR_LATENCY, "done")
 
     def _positive(self, score: Value) -> Value:
         return Mux(score[-1], 0, score[:-1]) if self._plan.score.signed else score

@@ -21,12 +21,13 @@ COMPARE_LATENCY = 1
 @dataclass(frozen=True)
 class GuardPlan:
     """Up to ``capacity`` scores come on ``lanes``. Their winner is known ``deciding`` clocks
-    after the last of them."""
+    after the last of them. Two samples are at least ``pace`` clocks apart."""
 
     score: Format
     lanes: int
     capacity: int
     deciding: int
+    pace: int = 1
 
     @property
     def positive(self) -> Format:
@@ -47,14 +48,30 @@ class GuardPlan:
         return MASK_LATENCY + levels(self.lanes)
 
     @property
+    def serial(self) -> bool:
+        """Whether there is time to multiply by the share a bit at a time, with one adder."""
+        longest = self._total_latency + MASK_LATENCY + self.share_bits + COMPARE_LATENCY
+        return self.pace > self.share_bits and self.pace >= longest - self.deciding
+
+    @property
+    def _total_latency(self) -> int:
+        return self.sum_latency + ACCUMULATOR_LATENCY
+
+    @property
     def bar_latency(self) -> int:
         """Clocks from the last scores to the share of their total."""
-        return self.sum_latency + ACCUMULATOR_LATENCY + MASK_LATENCY + levels(self.share_bits)
+        adding = self.share_bits if self.serial else levels(self.share_bits)
+        return self._total_latency + MASK_LATENCY + adding
 
     @property
     def latency(self) -> int:
         """Clocks from the winner to the verdict."""
         return max(self.bar_latency - self.deciding, 0) + COMPARE_LATENCY
+
+    @property
+    def result_copies(self) -> int:
+        """The registers in which each bit of a result waits for the verdict."""
+        return 1 if self.serial else self.latency
 
     @property
     def store(self) -> StorePlan:
@@ -77,6 +94,11 @@ class GuardPlan:
         summing = Logic(registers=self.lanes * score) + Logic.tree(self.lanes, score)
         summing += Logic(cells=total, luts=total / 2, adders=1)
         product = Logic(registers=terms * total) + Logic.tree(terms, total)
+        if self.serial:
+            product = Logic(
+                cells=total + 1, luts=total + terms / 2, registers=total + terms, adders=1
+            )
+        summing += Logic(registers=score * min(self.latency - COMPARE_LATENCY, self.result_copies))
         early = max(self.deciding - self.bar_latency, 0)
         verdict = Logic(luts=3 * score, registers=early * total + self.sum_latency, adders=3)
         return Parts(summing + product + verdict)

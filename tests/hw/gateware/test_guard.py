@@ -16,17 +16,26 @@ SAMPLES = 60
         (Format(5, False), 4, 1, 4, 11),
         (Format(6, True), 3, 2, 5, 2),
         (Format(44, False), 1, 3, 3, 5),
+        (Format(9, False), 1, 6, 6, 5),
+        (Format(9, True), 2, 7, 13, 20),
     ],
 )
 def test_the_verdict_is_the_integer_models(score, lanes, beats, live, deciding):
-    plan, rng = GuardPlan(score, lanes, lanes * beats, deciding), np.random.default_rng(0)
+    gap, rng = beats > 2, np.random.default_rng(0)
+    plan = GuardPlan(score, lanes, lanes * beats, deciding, pace=beats * (1 + gap))
+    assert plan.serial == (beats > 3)
     scores = rng.integers(score.low, score.high + 1, (SAMPLES, beats * lanes))
     scores >>= rng.integers(3, size=(SAMPLES, 1))
     scores[:3] = [[score.low], [score.high], [0]]
     bits = model.share_bits(live) - 1
-    rule = model.Guard(score.high // 4, (1 << bits) * 3 // (2 * live), bits, score.high * 7 // 8)
-    guard, gap = Guard(plan), beats > 2
-    # Each clock's sample and beat. A lone lane idles between beats, with junk on it.
+    rule = model.Guard(
+        score.high // 4,
+        (1 << bits) * (3 if live < 9 else 7) // (2 * live),
+        bits,
+        score.high * 7 // 8,
+    )
+    guard = Guard(plan)
+    # Each clock's sample and beat. With a gap, the lanes carry junk between beats.
     clocks = [(sample, beat) for sample in range(SAMPLES) for beat in range(beats)]
     clocks = [slot for one in clocks for slot in (one, None)[: 1 + gap]]
     lasts = {n: slot[0] for n, slot in enumerate(clocks) if slot and slot[1] == beats - 1}
