@@ -1,6 +1,6 @@
 """``birdwing explore``."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -8,6 +8,9 @@ import birdwing
 
 from . import options as o
 from .output import show
+
+_ONLY_IN_JSON = ("members", "weight_bits")
+"""Without these, the table of designs fits a terminal."""
 
 
 def explore(
@@ -66,6 +69,15 @@ def explore(
             scheduler=scheduler,
         )
     except birdwing.NothingFitsError as error:
-        show(error.exploration.summary(), json)
+        _show(error.exploration.summary(), json)
         raise
-    show(result.summary(), json)
+    _show(result.summary(), json)
+
+
+def _show(summary: dict[str, Any], json: bool) -> None:
+    if not json:
+        summary["designs"] = [
+            {key: value for key, value in design.items() if key not in _ONLY_IN_JSON}
+            for design in summary["designs"]
+        ]
+    show(summary, json)

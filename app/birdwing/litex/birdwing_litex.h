@@ -26,14 +26,15 @@ static inline int birdwing_litex_write(void *base, uint32_t address, uint32_t wo
 enum { BIRDWING_LITEX_STATUS = 0, BIRDWING_LITEX_SEND = 0, BIRDWING_LITEX_RECEIVE = 1 };
 enum { BIRDWING_LITEX_HAS_ROOM = 1, BIRDWING_LITEX_HAS_BYTE = 2, BIRDWING_LITEX_FLAG = 0x100 };
 
-/* Send a frame. This waits while the core holds it back, as when results are left unread. */
-static inline void birdwing_litex_send(uintptr_t frames, const uint8_t *frame, size_t size)
+/* Send a frame or, to a core for signals, some samples. `last` ends the frame or the recording.
+ * This waits while the core holds its input back, as when results are left unread. */
+static inline void birdwing_litex_send(uintptr_t frames, const uint8_t *bytes, size_t size, int last)
 {
     volatile uint32_t *port = (volatile uint32_t *)frames;
     while (size--) {
         while (!(port[BIRDWING_LITEX_STATUS] & BIRDWING_LITEX_HAS_ROOM))
             ;
-        port[BIRDWING_LITEX_SEND] = *frame++ | (size ? 0u : (uint32_t)BIRDWING_LITEX_FLAG);
+        port[BIRDWING_LITEX_SEND] = *bytes++ | (last && !size ? (uint32_t)BIRDWING_LITEX_FLAG : 0u);
     }
 }
 

@@ -82,6 +82,11 @@ def test_a_slow_route_is_tried_again_at_a_shorter_interval(data, tmp_path, fake_
     assert result.chosen.rate() == 20e6 / 3
 
 
+def test_a_design_that_can_no_longer_win_is_not_routed(data, tmp_path, fake_routes):
+    assert explore(data, tmp_path, routes=3).chosen.accuracy == 1
+    assert len(fake_routes.intervals) == 1
+
+
 def test_a_failed_route_is_tried_again_at_a_longer_interval(data, tmp_path, fake_routes):
     fake_routes.failing = {1}
     assert explore(data, tmp_path, min_accuracy=0.9, routes=2).chosen.interval == 2

@@ -9,6 +9,7 @@ import pytest
 import birdwing
 from birdwing_sim.simulators.tools import find_icarus, find_verilator
 from random_models import random_model
+from signal_cores import signal_model
 
 NAME = "on"
 """YAML would read this as a truth value."""
@@ -50,7 +51,10 @@ def test_the_bench_passes_and_a_spoilt_core_fails_it(core, fusesoc):
     assert done.returncode and "FAIL" in done.stdout, done.stdout
 
 
-def test_the_core_passes_lint(core, fusesoc):
+@pytest.mark.parametrize("kind", ["reloadable", "frozen", "signal"])
+def test_each_kind_of_core_passes_lint(tmp_path, fusesoc, kind):
+    model = signal_model("hops") if kind == "signal" else random_model()
+    birdwing.generate(model, tmp_path / "cores", name=NAME, frozen=kind == "frozen")
     done = fusesoc("--target=lint", f"birdwing:cores:{NAME}")
     assert done.returncode == 0 and "V e r i l a t i o n" in done.stdout, done.stdout
 

@@ -3,24 +3,43 @@
 #include "inputs.h"
 #include "mem.h"
 #include "first_driver.h"
-#include "second_driver.h"
+#include "frozen_driver.h"
+#include "sensor_driver.h"
 
 #define PORT ((volatile uint32_t *)REPORT_BASE)
 #define REPORT(word) (PORT[0] = (uint32_t)(word))
 #define COUNT(array) (sizeof array / sizeof *array)
 
-/* Send the first `size` bytes of a sample's frame, and report the flag and the result. */
-#define CLASSIFY(name, NAME, sample, size) \
+/* Wait for a result, and report its flag and its fields. */
+#define RECEIVE(name, NAME) \
     do { \
-        uint8_t frame[NAME##_FRAME_BYTES], reply[NAME##_RESULT_BYTES]; \
+        uint8_t reply[NAME##_RESULT_BYTES]; \
         name##_result result; \
-        name##_pack(sample, frame); \
-        birdwing_litex_send(NAME##_FRAMES_BASE, frame, size); \
         REPORT(birdwing_litex_receive(NAME##_FRAMES_BASE, reply, sizeof reply)); \
         name##_unpack(reply, &result); \
         REPORT(result.class_index), REPORT(result.member); \
         REPORT(result.score), REPORT(result.margin); \
     } while (0)
+
+/* Send the first `size` bytes of a sample's frame. */
+#define CLASSIFY(name, NAME, sample, size) \
+    do { \
+        uint8_t frame[NAME##_FRAME_BYTES]; \
+        name##_pack(sample, frame); \
+        birdwing_litex_send(NAME##_FRAMES_BASE, frame, size, 1); \
+        RECEIVE(name, NAME); \
+    } while (0)
+
+static void stream(void)
+{
+    for (unsigned count = 1; count <= COUNT(recording); count++) {
+        uint8_t beat[SENSOR_FRAME_BYTES];
+        sensor_pack(recording[count - 1], beat);
+        birdwing_litex_send(SENSOR_FRAMES_BASE, beat, sizeof beat, 0);
+        if (count >= SENSOR_WINDOW && (count - SENSOR_WINDOW) % SENSOR_HOP == 0)
+            RECEIVE(sensor, SENSOR);
+    }
+}
 
 static void classify_all(void)
 {
@@ -41,7 +60,8 @@ void run(void)
     CLASSIFY(first, FIRST, samples[0], FIRST_INPUT_BEAT_BYTES);
     classify_all();
     for (unsigned n = 0; n < COUNT(samples); n++)
-        CLASSIFY(second, SECOND, samples[n], sizeof frame);
+        CLASSIFY(frozen, FROZEN, samples[n], sizeof frame);
+    stream();
     PORT[1] = 0;
 }
 

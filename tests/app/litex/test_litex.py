@@ -1,7 +1,8 @@
-"""Two cores in a simulated LiteX SoC, whose RISC-V CPU runs their C drivers."""
+"""Three kinds of core in a simulated LiteX SoC, whose RISC-V CPU runs their C drivers."""
 
 import re
 import sys
+from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from birdwing.litex import INCLUDE, add_core
 from birdwing_sim.design import Design
 from birdwing_sim.simulators.tools import run_tool
 from random_models import random_model, random_words
+from signal_cores import noise, signal_model
 
 HERE = Path(__file__).parent
 LIBC_HEADERS = Path(ziglang.__file__).parent / "lib" / "libc" / "include"
@@ -62,13 +64,14 @@ def make_soc(cores, bus_standard):
     return soc
 
 
-def compile_firmware(soc, cores, samples, image):
+def c_array(declaration, values):
+    sizes, items = "".join(f"[{size}]" for size in values.shape), str(values.tolist())
+    return f"static const {declaration}{sizes} = {items.replace('[', '{').replace(']', '}')};\n"
+
+
+def compile_firmware(soc, cores, arrays):
     """The ROM's words. Zig is here for its C compiler, which needs no root to install."""
-    rows = ", ".join(f"{{{str(row)[1:-1]}}}" for row in samples.tolist())
-    Path("inputs.h").write_text(
-        f"static const uint8_t samples[][{samples.shape[1]}] = {{{rows}}};\n"
-        f"static const uint8_t image_bytes[] = {{{str(list(image))[1:-1]}}};\n"
-    )
+    Path("inputs.h").write_text("".join(starmap(c_array, arrays.items())))
     Path("mem.h").write_text(get_mem_header(soc.bus.regions))
     Path("link.ld").write_text(LINK)
     zig = sys.executable, "-m", "ziglang"
@@ -104,14 +107,24 @@ def reports(model, samples):
 def test_the_cpu_classifies_loads_a_model_and_classifies_again(tmp_path, monkeypatch, bus_standard):
     monkeypatch.chdir(tmp_path)
     old, new, other = (random_model(seed=seed) for seed in range(3))
+    sensor = signal_model("samples")
     cores = [
         birdwing.generate(old, "first", name="first", interval=24, bus_bytes=5),
-        birdwing.generate(other, "second", name="second", interval=24, bus_bytes=1),
+        birdwing.generate(other, "frozen", name="frozen", frozen=True, bus_bytes=1, result_bytes=1),
+        birdwing.generate(sensor, "sensor", name="sensor"),
     ]
     birdwing.export_image(cores[0], new, "new.bin")
     samples, soc = random_words(old, 8), make_soc(cores, bus_standard)
-    words = run_soc(soc, compile_firmware(soc, cores, samples, Path("new.bin").read_bytes()))
+    recording = noise(sensor, 1, 14)
+    arrays = {
+        "uint8_t samples": samples,
+        "uint8_t image_bytes": np.fromfile("new.bin", np.uint8),
+        "int16_t recording": recording[0],
+    }
+    words = run_soc(soc, compile_firmware(soc, cores, arrays))
+    assert "frozen" not in soc.bus.regions
     before, after = reports(old, samples), reports(new, samples)
     assert before != after
     loaded, too_short = [0, 0, 0], [1, 0, 0, 0, 0]
-    assert words == [0, *before, *loaded, *too_short, *after, *reports(other, samples)]
+    others = reports(other, samples) + reports(sensor, sensor.words(recording))
+    assert words == [0, *before, *loaded, *too_short, *after, *others]

@@ -114,8 +114,11 @@ def explore(
     with task("Estimating", len(models)) as advance:
         for file, model in models.items():
             right = accuracy(model.classify(validation.x), validation.labels, model.classes)
-            for kind in _kinds(model, frozen, space):
-                designs.append(sized(Design(file, model, right, kind), chip, request))
+            cores = [
+                sized(Design(file, model, right, kind), chip, request)
+                for kind in _kinds(model, frozen, space)
+            ]
+            designs += [design for design in cores if design.interval] or cores[:1]
             advance(1)
     designs = route_best(designs, request, chip, speed, routes)
 

@@ -13,6 +13,9 @@ from .design import Design, Request
 
 Measure: TypeAlias = Callable[[Design], float]
 
+_LEAST_SPAN, _MARGIN = 8, 1.15
+"""An axis spans a factor that leaves room for its ticks, and for the chosen design's mark."""
+
 
 def trade_off(designs: Sequence[Design], chosen: Design | None, request: Request) -> bytes:
     """Three panels with one accuracy axis. Each limit of the request is a dashed line."""
@@ -32,11 +35,16 @@ def trade_off(designs: Sequence[Design], chosen: Design | None, request: Request
         if request.min_accuracy:
             axes.axhline(request.min_accuracy, color=GREY, ls="--")
         low, high = axes.get_xlim()
+        axes.set_xlim(low := min(low, high / _LEAST_SPAN) / _MARGIN, high := high * _MARGIN)
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return svg(row[1])
+    marks, labels = row[0].get_legend_handles_labels()
+    figure.legend(marks, labels, loc="outside upper center", ncols=5, frameon=False)
+    for mark in row[0].collections:
+        mark.set_label(None)  # Or `svg` would give this panel a legend of its own.
+    return svg(row[0])
 
 
 def _scatter(

@@ -30,7 +30,7 @@ def route_best(
     designs = list(designs)
     for _ in range(routes):
         design = max(
-            (one for one in designs if not one.routed and request.allows(one, _CLOCK_MARGIN)),
+            (one for one in designs if _is_worth_routing(one, designs, request)),
             key=lambda one: (request.allows(one), request.merit(one)),
             default=None,
         )
@@ -54,6 +54,14 @@ def route_best(
         if again.interval and again.options not in known:
             designs.append(again)
     return designs
+
+
+def _is_worth_routing(design: Design, designs: Sequence[Design], request: Request) -> bool:
+    """A route cannot change accuracy, so where that decides, a lesser design has already lost."""
+    beaten = request.min_accuracy is None and any(
+        one.routed and request.allows(one) and one.accuracy > design.accuracy for one in designs
+    )
+    return not design.routed and not beaten and request.allows(design, _CLOCK_MARGIN)
 
 
 def work_folder(design: Design, device: Device) -> Path:
