@@ -235,7 +235,9 @@ def test_sizing_finds_about_the_fastest_interval_that_fits(digits_model, tmp_pat
 @pytest.mark.parametrize("shape", [(1,), (131,), (8, 8), (12, 12, 3), (3, 50)])
 def test_the_usual_candidates_suit_any_shape(shape):
     x, y = np.random.default_rng(0).normal(size=(12, *shape)), np.arange(12) % 2
-    for recipe in candidates(shape)[::11] + frozen_candidates(shape, 2, 12, 4000)[:1]:
+    usual = candidates(shape)
+    assert bool(usual[-1].tuning.distortion) == (shape == (12, 12, 3))
+    for recipe in [usual[0], usual[-1], *frozen_candidates(shape, 2, 12, 4000)[:1]]:
         settings = recipe.model_dump()
         settings["tuning"] |= {"epochs": 1, "min_steps": 60 if recipe.frozen else 2}
         assert birdwing.train((x, y), settings, jobs=1).features.shape == shape

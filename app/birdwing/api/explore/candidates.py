@@ -18,6 +18,10 @@ _WIDTHS = ((3, 5), (4, 6), (6, 8))
 """The bits of weights and of outputs."""
 
 _LONG = 128
+"""Samples of this many features get shared layers."""
+
+_LEAST_DISTORTED_SIDE = 12
+_DISTORTED = {"distortion": {}, "min_steps": 3000}
 
 _FROZEN_SHARES = (0.9, 0.45, 0.22, 0.11)
 """The budgets of the frozen candidates, as shares of the room. The first allows for error."""
@@ -27,11 +31,13 @@ _LEAST_LUT4_A_CLASS = 150
 
 def candidates(shape: tuple[int, ...]) -> list[Recipe]:
     """Recipes for reloadable cores, for samples of ``shape``."""
-    return [
-        Recipe.of(_settings(shape, size, *widths))
-        for size in range(len(_COMMITTEES))
-        for widths in _WIDTHS
-    ]
+    sizes = range(len(_COMMITTEES))
+    tried = [_settings(shape, size, *widths) for size in sizes for widths in _WIDTHS]
+    if _is_image(shape) and min(shape[:2]) >= _LEAST_DISTORTED_SIDE:
+        # Warps help most images and harm some, such as spectrograms, so both kinds compete.
+        narrow = (_settings(shape, size, *widths) for size in sizes for widths in _WIDTHS[:2])
+        tried += [one | {"tuning": one["tuning"] | _DISTORTED} for one in narrow]
+    return [Recipe.of(settings) for settings in tried]
 
 
 def frozen_candidates(
