@@ -163,8 +163,8 @@ class Readout(Stage):
             m.d.comb += guard.live.eq(Cat(entry.live for entry in entries))
             m.d.comb += [port.eq(one) for port, one in zip(guard.scores, scores, strict=True)]
             waits = plan.guard.latency
+            result = [guard.kept(m, x, decided, waits, f"result{n}") for n, x in enumerate(result)]
             decided = delay_pulse(m, decided, waits, "judged")
-            result = [delay(m, lane, waits, f"result{n}") for n, lane in enumerate(result)]
             result[0] = Mux(guard.rejected, -1, result[0])
         drive(m, self.o, decided, result)
         return m

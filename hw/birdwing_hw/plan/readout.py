@@ -162,7 +162,8 @@ class ReadoutPlan:
     @property
     def guard(self) -> GuardPlan | None:
         lanes = self.folding.output_lanes
-        plan = GuardPlan(self.shape.score, lanes, self.capacity, decision_latency(lanes))
+        deciding, pace = decision_latency(lanes), self.folding.steps
+        plan = GuardPlan(self.shape.score, lanes, self.capacity, deciding, pace)
         return plan if self.guarded else None
 
     @property
@@ -206,7 +207,7 @@ class ReadoutPlan:
         timing = Logic(cells=score + 8, registers=key + waits, adders=2)
         shared = Parts(timing)
         if guard := self.guard:
-            held = Logic(registers=guard.latency * (key + score))
+            held = Logic(registers=guard.result_copies * (key + score))
             shared += guard.parts + guard.store.parts + Parts(held)
         return sum([lane] * self.folding.output_lanes, shared)
 

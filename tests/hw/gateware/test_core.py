@@ -100,7 +100,8 @@ def test_any_folding_matches(design):
 
 
 @pytest.mark.parametrize(
-    ("kind", "interval", "spare"), [("energy", 1, 0), ("centred", 9, 1), ("maximum", 3, 0)]
+    ("kind", "interval", "spare"),
+    [("energy", 1, 0), ("centred", 9, 1), ("maximum", 3, 0), ("energy", 12, 0)],
 )
 def test_a_guard_rejects_what_the_integer_model_does(kind, interval, spare):
     model = random_model(kind=kind, output_bits=10)
