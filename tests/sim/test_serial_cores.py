@@ -51,4 +51,5 @@ def test_an_ffts_core_takes_the_inverse_transform_too(tmp_path):
     words = inverse.words(as_samples(inverse, x))
     result = simulate(core, words, simulator="icarus", load=inverse)
     spectra = as_values(inverse, result.vectors * inverse.fixed.layers[-1].step)
+    assert core.plan.interval == core.info.clocks_per_sample
     assert snr_db(scipy.fft.ifft(x, norm="forward"), spectra) > 80

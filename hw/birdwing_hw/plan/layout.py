@@ -100,7 +100,8 @@ def restore(model: Model, inlet: InletPlan, info: Record) -> FoldedPlan:
     if isinstance(tail, ReadoutPlan):
         tail = replace(tail, grows=layout.first_growing < len(stages))
     device = find_device(info.device) if info.device else None
-    ports = info.clocks_per_sample, inlet, info.output_bytes_per_beat
+    # A serial core's interval follows from its pipeline, on which its image must not depend.
+    ports = None if layout.serial else info.clocks_per_sample, inlet, info.output_bytes_per_beat
     plan = joined([*stages, tail], *ports, device, layout.serial)
     if isinstance(plan, PipelinedPlan):
         plan = replace(plan, gearboxes=layout.gearboxes)

@@ -17,6 +17,7 @@ from birdwing_hw.plan.estimate import estimate, with_room
 from birdwing_hw.plan.options import CoreOptions
 from birdwing_hw.plan.program import nests
 from birdwing_hw.plan.search import fully_folded, plan_core
+from birdwing_sim.benches.variants import shuffled
 from random_models import random_model
 
 UP5K = DEVICES["ice40-up5k"]
@@ -52,9 +53,11 @@ def test_an_fft_of_256_points_takes_half_of_the_up5ks_block_rams():
     assert snr_db(np.fft.fft(x), as_values(model, model.predict(as_samples(model, x)))) > 70
 
 
-def test_a_core_that_stores_repeats_once_refuses_a_model_without_them():
+def test_a_core_that_stores_repeats_once_takes_only_models_that_have_them():
     model = birdwing.fft(64)
     plan, layers = fully_folded(model, ON_UP5K), list(model.network.layers)
+    twin = Image.of(plan, shuffled(model, np.random.default_rng(0)))
+    assert twin.model_id() != Image.of(plan, model).model_id()
     weights = layers[1].weights.copy()
     weights[-1, -1, -1] = 0.123
     layers[1] = replace(layers[1], weights=weights)
