@@ -1,4 +1,4 @@
-"""What comes with a core for signals: its test bench, driver and data sheet."""
+"""What comes with a core for signals: its test bench, driver, data sheet and board."""
 
 import ctypes
 from dataclasses import replace
@@ -10,6 +10,7 @@ import birdwing
 from birdwing_sim.simulators.tools import find_icarus, run_tool
 from c_driver import OK, compiled, opened
 from signal_cores import signal_model
+from simulated_board import SimulatedBoard, simulator
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +43,18 @@ def test_the_highest_sample_rate_is_stated(core):
     rate = 1e6 / core.info.clocks_per_sample
     assert birdwing.estimate(core.model)["max_sample_rate_per_mhz"] == rate
     assert f"| {rate:,.0f} Hz for each MHz" in (core.path / "dut_datasheet.md").read_text()
+
+
+def test_a_board_classifies_clips_and_refuses_a_stream(core):
+    x = np.random.default_rng(0).normal(0, 3, (30, core.model.front.window, 2))
+    with (
+        SimulatedBoard(*simulator(core, "icebreaker")) as board,
+        birdwing.connect(core, board.port, timeout=60) as connection,
+    ):
+        run = connection.classify(x)
+        assert np.array_equal(
+            run.results[:, 2], core.model.fixed.decide(core.model.words(x)).scores
+        )
+        assert run.mismatches == 0
+        with pytest.raises(birdwing.InputError, match="takes clips of up to 25 samples"):
+            connection.classify(x.reshape(-1, 2))

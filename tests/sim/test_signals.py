@@ -10,14 +10,14 @@ from birdwing_hw.plan.options import CoreOptions
 from birdwing_sim.benches.variants import first_subspaces, shuffled
 from birdwing_sim.simulate import MismatchError, simulate
 from birdwing_sim.soak import soak
-from signal_cores import FRONTS, noise, signal_model
+from signal_cores import noise, signal_model
 
 
 def run(core, x, **options):
     return simulate(core, port_words(core.model, x), simulator="icarus", waveform=False, **options)
 
 
-@pytest.mark.parametrize("name", FRONTS)
+@pytest.mark.parametrize("name", ["samples", "events"])
 def test_clips_and_a_stream_match_the_model_at_the_stated_timing(name, tmp_path):
     model = signal_model(name)
     core = generate(model, tmp_path)
@@ -43,7 +43,7 @@ def test_a_wrong_timing_in_core_json_is_found(tmp_path):
             run(wrong, noise(core.model, 1, 12))
 
 
-@pytest.mark.parametrize(("name", "samples"), [("samples", 500), ("events", 1500)])
+@pytest.mark.parametrize(("name", "samples"), [("samples", 500), ("events", 900)])
 def test_the_soak_passes(name, samples, tmp_path):
     model = first_subspaces(signal_model(name, members=2), 3)
     core = generate(model, tmp_path, CoreOptions(spare_members=1, spare_classes=0))

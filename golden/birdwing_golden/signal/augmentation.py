@@ -34,7 +34,7 @@ def varied_features(front: FrontEnd, samples: Array, rng: np.random.Generator) -
     gain_db = _EVENT_GAIN_DB if front.events else _GAIN_DB
     features = np.empty((count, front.shape[0] * front.shape[1]), np.int16)
     for rows in np.array_split(rng.permutation(count), -(-count // size)):
-        varied = _stretched(samples[rows].astype(np.float32), front.events is not None, rng)
+        varied = (_stretched if front.events else _shifted)(samples[rows].astype(np.float32), rng)
         # A constant part, such as gravity, neither grows with the gain nor counts as signal.
         steady = varied.mean(axis=1, keepdims=True)
         varied -= steady
@@ -47,12 +47,18 @@ def varied_features(front: FrontEnd, samples: Array, rng: np.random.Generator) -
     return features
 
 
-def _stretched(samples: Floats, event: bool, rng: np.random.Generator) -> Floats:
-    """Shift and resample. Beyond its ends an event holds its value, and any other is mirrored."""
+def _shifted(samples: Floats, rng: np.random.Generator) -> Floats:
+    """Beyond its ends a window is mirrored."""
+    last = samples.shape[1] - 1
+    times = np.arange(last + 1) - round(rng.uniform(-_SHIFT, _SHIFT) * last)
+    return np.asarray(samples.take(last - np.abs(last - np.abs(times)), axis=1))
+
+
+def _stretched(samples: Floats, rng: np.random.Generator) -> Floats:
+    """Delay an event, and change its speed. Beyond its ends it holds its value."""
     last = samples.shape[1] - 1
     times = np.arange(last + 1) * (1 + rng.uniform(-_SPEED, _SPEED))
-    times -= rng.uniform(0 if event else -_SHIFT, _SHIFT) * last
-    times = times.clip(0, last) if event else last - np.abs(last - np.abs(times))
+    times = (times - rng.uniform(0, _SHIFT) * last).clip(0, last)
     before = np.minimum(times.astype(np.intp), last - 1)
     earlier, later = samples.take(before, axis=1), samples.take(before + 1, axis=1)
     return np.asarray(earlier + (later - earlier) * (times - before).astype(np.float32)[:, None])

@@ -1,6 +1,6 @@
 """What can be chosen for signals, and the front end and the recipe that a choice stands for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil, log2, prod
 from typing import Any, Literal
@@ -24,7 +24,7 @@ _MOST_RAW_FEATURES = 1024
 _DENSE_WEIGHTS = 1 << 13
 _FEW_WEIGHTS = 1 << 11
 _KNEE = 1 / 16
-"""Geometric bands are about equal below this share of the sample rate, as mel bands are."""
+"""A sound's geometric bands are about equal below this share of its rate, as mel bands are."""
 
 _CLICK_FRAMES = 2
 """A click is in this many overlapping frames. It is no event, unless events are about as short."""
@@ -68,19 +68,22 @@ class Space:
     plain: FrontEnd
     hop_is_free: bool
     recipe: Recipe
+    _fronts: dict[Choice, FrontEnd] = field(default_factory=dict, init=False)
 
     def first(self) -> Choice:
         """The choice to beat, and the one to take where there is too little data to compare."""
         window, channels = self.plain.window, self.plain.channels
         points = min(_floor_power(window), max(_USUAL_POINTS, min(window // 24, 512)))
-        bands = max(min(24, 96 // channels), 4)
+        bands = max(min(24, 72 // channels), 4)
         choice = Choice(_floor_power(points), bands, "geometric", False, 1, False, False)
         if window < MIN_POINTS:
             return self.pinned(replace(choice, points=0))
         short = replace(choice, points=max(min(choice.points, _floor_power(window // 8)), 8))
         if self.plain.clips and self._has_bursts(short):
             return self.pinned(replace(short, rows=8, relative=True, events=True, butterfly=True))
-        return self.pinned(replace(choice, means=self._has_means()))
+        if self._has_means():  # They spread far wider or narrower than levels do.
+            choice = replace(choice, means=True, scaling="standard")
+        return self.pinned(choice)
 
     def pinned(self, choice: Choice) -> Choice:
         settings = self.recipe.signal.model_dump(exclude_none=True) if self.recipe.signal else {}
@@ -92,7 +95,7 @@ class Space:
         """The next choice to try for one that is too large, or ``best`` if there is none."""
         steps = [replace(best, bands=max(best.bands * 2 // 3, min(best.bands, 4)))]
         steps.append(replace(best, points=max(best.points // 2, min(best.points, MIN_POINTS))))
-        steps.append(replace(best, rows=max(best.rows // 2, 1)))
+        steps += [replace(best, rows=max(best.rows // 2, 1)), replace(best, scaling="none")]
         if best.points > _USUAL_POINTS or best.points * self.plain.channels > 4 * _USUAL_POINTS:
             steps.insert(0, steps[1])
         return next((step for step in map(self.pinned, steps) if step != best), best)
@@ -124,11 +127,12 @@ class Space:
         """No spectrum at all. It has no events either, so it has to win clearly."""
         if prod(self.plain.shape) > _MOST_RAW_FEATURES:
             return []
-        raw = replace(best, points=0, events=False, butterfly=False)
+        raw = replace(best, points=0, events=False, butterfly=False, scaling="none")
         return [raw, replace(raw, varied=False), replace(raw, scaling="standard")]
 
     def networks(self, best: Choice) -> list[Choice]:
-        return [replace(best, butterfly=not best.butterfly), replace(best, scaling="standard")]
+        scaled = replace(best, scaling="standard" if best.scaling == "none" else "none")
+        return [replace(best, butterfly=not best.butterfly), scaled]
 
     def trainings(self, best: Choice) -> list[Choice]:
         return [replace(best, varied=not best.varied), replace(best, decay=0.5)]
@@ -137,6 +141,11 @@ class Space:
         return not choice.points or prod(self.front(choice).shape) <= _MOST_FEATURES
 
     def front(self, choice: Choice) -> FrontEnd:
+        if choice not in self._fronts:
+            self._fronts[choice] = self._front(choice)
+        return self._fronts[choice]
+
+    def _front(self, choice: Choice) -> FrontEnd:
         plain, points = self.plain, choice.points
         if not points:
             if choice.events:
@@ -151,7 +160,8 @@ class Space:
         )
         rows = min(choice.rows, picks)
         lowest = 2 if choice.events else 1
-        spectrum = Spectrum(points, _edges(lowest, points // 2, choice.bands, choice.spacing))
+        knee = _KNEE * points if plain.rate else 0
+        spectrum = Spectrum(points, _edges(lowest, points // 2, knee, choice))
         events = Events(max(history // 4, 1), history // 16) if choice.events else None
         analysis = Analysis(spectrum, stride, history, rows, picks // rows, events=events)
         if events:
@@ -238,9 +248,8 @@ def _floor_power(number: int) -> int:
     return 1 << max(number, 1).bit_length() - 1
 
 
-def _edges(lowest: int, end: int, bands: int, spacing: str) -> tuple[int, ...]:
-    knee = 2 * _KNEE * end
-    edges = np.linspace(lowest, end, bands + 1)
-    if spacing == "geometric":
-        edges = np.geomspace(lowest + knee, end + knee, bands + 1) - knee
+def _edges(lowest: int, end: int, knee: float, choice: Choice) -> tuple[int, ...]:
+    edges = np.linspace(lowest, end, choice.bands + 1)
+    if choice.spacing == "geometric":
+        edges = np.geomspace(lowest + knee, end + knee, choice.bands + 1) - knee
     return tuple(np.unique(np.rint(edges).astype(int)).tolist())

@@ -28,8 +28,11 @@ _HEADROOM = 4
 """Real values are scaled to leave room for signals this many times larger than any seen."""
 
 _PRICE_OF_DOUBLING = 0.002
+_DOUBT = 2
+"""Chance is this many times larger where the held windows are not independent."""
+
 _ENOUGH_HELD = 1000
-_TRIAL_WINDOWS, _TRIAL_VALUES, _TRIAL_COPIES, _TRIAL_STEPS = 6000, 1 << 25, 3, 1000
+_TRIAL_WINDOWS, _TRIAL_VALUES, _TRIAL_COPIES, _TRIAL_STEPS = 6000, 1 << 25, 3, 700
 _FINAL_WINDOWS, _FINAL_VALUES, _FINAL_COPIES, _FINAL_STEPS = 100_000, 1 << 30, 32, 15_000
 
 
@@ -110,12 +113,13 @@ class _Trials:
         # Windows of one group are alike, so few groups tell little, however many windows.
         independent = groups is not None and len(np.unique(groups)) == len(groups)
         self.folds = folds[: np.searchsorted(sizes, _ENOUGH_HELD)] if independent else folds
+        self.doubt = 1 if independent else _DOUBT
         self._features: dict[tuple[FrontEnd, int], Array] = {}
-        self._verdicts: dict[tuple[FrontEnd, Recipe, bool], tuple[Verdict, float]] = {}
+        self._verdicts: dict[tuple[FrontEnd, Recipe, bool, int], tuple[Verdict, float]] = {}
 
     def choose(self) -> Choice:
         space, best = self.space, self.space.first()
-        while self.fits and self.folds and self._trial(best)[1] == inf:
+        while self.fits and self.folds and self._trial(best, 0)[1] == inf:
             if (smaller := space.smaller(best)) == best:
                 raise CheckError("no model for these signals fits the device")
             best = smaller
@@ -129,42 +133,53 @@ class _Trials:
         return best
 
     def _winner(self, best: Choice, rivals: Sequence[Choice]) -> Choice:
-        """The rival that beats ``best`` by more than chance, and by most, or else ``best``."""
+        """The rival that beats ``best`` by more than chance, and by most, or else ``best``.
+
+        A rival drops out if it is behind after two folds or more, or far behind after one.
+        """
         rivals = [rival for rival in rivals if rival != best and self.space.affordable(rival)]
-        if not rivals:
-            return best
-        held = self._trial(best)[0]
-        if held.loss <= held.chance:
+        if not rivals or self._verdict(best, len(self.folds)).loss <= self._chance(best):
             return best  # Not even a faultless rival would win.
 
-        def cost(choice: Choice) -> float:
-            verdict, price = self._trial(choice)
-            return verdict.loss + price + (0 if choice == best else held.chance)
+        def lead(rival: Choice, folds: int) -> float:
+            one, other = (
+                self._verdict(c, folds).loss + self._trial(c, 0)[1] for c in (best, rival)
+            )
+            return one - other
 
-        winner = min([best, *rivals], key=cost)
+        for folds in range(1, len(self.folds)):
+            grace = self._verdict(best, 1).chance if folds == 1 else 0
+            rivals = [rival for rival in rivals if lead(rival, folds) > -grace]
+        leads = {best: self._chance(best)} | {one: lead(one, len(self.folds)) for one in rivals}
+        winner = max(leads, key=leads.__getitem__)
         kept = self.space.front(winner)
         self._features = {key: rows for key, rows in self._features.items() if key[0] == kept}
         return winner
 
-    def _trial(self, choice: Choice) -> tuple[Verdict, float]:
-        """The verdict over all folds, and the price of the model's size."""
+    def _chance(self, choice: Choice) -> float:
+        return self._verdict(choice, len(self.folds)).chance * self.doubt
+
+    def _verdict(self, choice: Choice, folds: int) -> Verdict:
+        """Over the first ``folds``."""
+        return sum((self._trial(choice, fold)[0] for fold in range(folds)), Verdict())
+
+    def _trial(self, choice: Choice, fold: int) -> tuple[Verdict, float]:
+        """The verdict on one fold and, from the first, the price of the model's size."""
         front, copies = self.space.front(choice), _TRIAL_COPIES if choice.varied else 1
         recipe = self.space.classifier(choice, copies * len(self.folds[0][0]), _TRIAL_STEPS)
         recipe = recipe.model_copy(update={"accept": None, "device": None})
-        if (key := (front, recipe, choice.varied)) not in self._verdicts:
-            x = np.stack([self._copy(front, number) for number in range(copies)])
+        if (key := (front, recipe, choice.varied, fold)) not in self._verdicts:
+            kept, held = self.folds[fold]
+            x = np.concatenate([self._copy(front, number)[kept] for number in range(copies)])
+            with listening(None):
+                y = np.tile(self.classes[kept], copies)
+                model = train(x.reshape(-1, *front.shape), y, recipe, seed=self.seed)
             # In a stream an event comes at any time and loudness, and in noise.
-            judged = [self._copy(front, number) for number in range(2 if front.events else 1)]
-            verdict = Verdict()
-            for kept, held in self.folds:
-                rows, classes = x[:, kept].reshape(-1, *front.shape), self.classes[kept]
-                with listening(None):
-                    model = train(rows, np.tile(classes, copies), recipe, seed=self.seed)
-                for copy in judged:
-                    verdict += Verdict.of(model, copy[held], self.classes[held])
-            price = _PRICE_OF_DOUBLING * log2(prod(front.shape))
-            too_large = self.fits and not self.fits(replace(model, front=front))
-            self._verdicts[key] = verdict, inf if too_large else price
+            judged = (self._copy(front, number)[held] for number in range(1 + bool(front.events)))
+            verdict = sum((Verdict.of(model, x, self.classes[held]) for x in judged), Verdict())
+            too_large = not fold and self.fits and not self.fits(replace(model, front=front))
+            price = inf if too_large else _PRICE_OF_DOUBLING * log2(prod(front.shape))
+            self._verdicts[key] = verdict, price
         return self._verdicts[key]
 
     def _copy(self, front: FrontEnd, number: int) -> Array:

@@ -223,7 +223,7 @@ def check_front(built: FrontEnd | None, given: FrontEnd | None) -> None:
     if built != (given and given.in_core):
         raise InputError(
             "the model does not fit this core: it has another front end. `learn` keeps a model's "
-            "front end, and so does training with its keys set under [signal] in the recipe"
+            "front end, but one that is trained anew may need a new core"
         )
 
 

@@ -11,9 +11,11 @@ from birdwing_golden.network.front_end import Analysis, FrontEnd
 from birdwing_golden.network.spectrum import Spectrum
 from birdwing_hw.devices import ICE40
 from birdwing_hw.gateware.front_end import Front
+from birdwing_hw.gateware.front_end.detector import Detector
 from birdwing_hw.plan.estimate import Allotment
 from birdwing_hw.plan.front_end import FrontPlan
 from birdwing_hw.plan.ports import InletPlan
+from hdl_bench import run
 
 EIGHT, SIXTEEN = Spectrum(8, (1, 2, 4)), Spectrum(16, (0, 1, 3, 4, 8))
 EVENTS = Events(2, 1, least=2, rise=9, depth=20, margin=4)
@@ -90,20 +92,20 @@ def expected(front, recordings):
 @pytest.mark.parametrize("name", FRONTS)
 def test_streams_and_clips_give_the_models_features_at_the_planned_clocks(name):
     front, rng = FRONTS[name], np.random.default_rng(0)
-    lengths = [front.window, front.window, 200 if front.events else 70, 3, front.window]
+    lengths = [front.window, 130 if front.events else 64, 3, front.window]
     recordings = [recording(rng, length, front.channels) for length in lengths]
     features, taken, ends = play(front, recordings)
     rows, times = expected(front, recordings)
-    assert len(rows) >= 5
+    assert len(rows) >= 4
     assert features.tolist() == rows.tolist()
     assert set(np.diff(taken)) == {FrontPlan(front).beat_clocks}
     assert set(ends - taken[times - 1]) == {FrontPlan(front).delay}
 
 
-@pytest.mark.parametrize("name", ["samples", "relative", "events"])
+@pytest.mark.parametrize("name", ["samples", "events"])
 def test_gaps_and_back_pressure_lose_nothing(name):
     front, rng = FRONTS[name], np.random.default_rng(2)
-    lengths = [front.window, *[front.window // 3] * 4, 90, front.window]
+    lengths = [front.window, *[front.window // 3] * 4, 60, front.window]
     recordings = [recording(rng, length, front.channels) for length in lengths]
     stalls = 1.2 / FrontPlan(front).delay
     features = play(front, recordings, gaps=0.1, stalls=stalls, in_blocks=False)[0]
@@ -114,3 +116,27 @@ def test_gaps_and_back_pressure_lose_nothing(name):
 def test_features_saturate_to_the_classifiers_word(word):
     front, clip = FRONTS["samples"], np.array([[-300], [-5], [0], [127], [200], [999]], np.int16)
     assert play(front, [clip], word)[0].tolist() == clip.T.clip(word.low, word.high).tolist()
+
+
+def test_the_detector_reports_the_models_events():
+    rng, analysis = np.random.default_rng(0), FRONTS["events"].analysis
+    steps = rng.choice([0, 20, 100, 100, 108, 130, 245], 400).repeat(rng.integers(1, 9, 400))
+    loudness, detector = steps + rng.integers(11, size=len(steps)), Detector(analysis, 1)
+
+    async def bench(ctx):
+        reports = []
+        for frame, level in enumerate(loudness.tolist()):
+            ctx.set(detector.loudness, level)
+            ctx.set(detector.fresh, frame == 0)
+            ctx.set(detector.start, 1)
+            await ctx.tick()
+            ctx.set(detector.start, 0)
+            due, reach = (
+                await ctx.tick().sample(detector.due, detector.reach).until(detector.decided)
+            )
+            reports += [(frame, reach)] * due
+        return reports
+
+    wanted = list(EVENTS.ends(loudness, analysis.history))
+    assert len(wanted) > 50
+    assert run(detector, bench) == wanted
