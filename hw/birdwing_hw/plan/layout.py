@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from birdwing_golden.errors import InputError
-from birdwing_golden.network.digit_map import DigitMap
+from birdwing_golden.network.digit_map import MAX_VALUES, DigitMap
 from birdwing_golden.network.fixed_layer import LayerShape
 from birdwing_golden.network.layer import Wiring
 from birdwing_golden.network.model import Model
 from birdwing_golden.network.pyramids import first_plane, with_outputs
 
-from ..devices import Device, find_device
+from ..devices import ECP5, Device, find_device
 from .folded import FoldedPlan
 from .folding import Folding, Loops
 from .pipelined import PipelinedPlan
@@ -26,8 +26,12 @@ from .readout import ReadoutPlan, VectorPlan
 from .serial import Serial, SerialPlan
 from .stage import StagePlan
 from .store import WORD_BITS
+from .switch import Gathering
 
 Piece: TypeAlias = StagePlan | ReadoutPlan | VectorPlan
+
+_FIRST_GATHERING = Gathering(replace(ECP5, chain_luts=4.3), scarcity=2, gearbox=False)
+"""How the cores from before the key ``layout`` chose their switches."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Layout:
     ``offset_inputs`` says for each layer whether its signed inputs are made unsigned, which its
     stored biases make up for. From layer ``first_growing`` on, and in the readout, no bank holds
     words of two subspaces. A bank has up to ``bank_width`` bits, and a store takes
-    ``station_banks`` bank numbers at a time. ``gearboxes`` move no word, but change the latency.
+    ``station_banks`` bank numbers at a time. ``switch_widths`` move no word, but set the latency.
     """
 
     offset_inputs: tuple[bool, ...]
@@ -45,7 +49,7 @@ class Layout:
     bank_width: int = 32
     station_banks: int = 8
     serial: Serial | None = None
-    gearboxes: bool = False
+    switch_widths: tuple[int | None, ...] | None = None
 
 
 class Record(Protocol):
@@ -73,7 +77,7 @@ def record(plan: FoldedPlan) -> dict[str, Any]:
         plan.bank_width,
         plan.station_banks,
         plan.serial if isinstance(plan, SerialPlan) else None,
-        isinstance(plan, PipelinedPlan) and plan.gearboxes,
+        tuple(one.width for one in plan.switches) if isinstance(plan, PipelinedPlan) else None,
     )
     lanes = [piece.folding.lanes for piece in (*plan.stages, plan.tail)]
     return {"capacity": plan.tail.capacity, "lanes": lanes, "layout": layout}
@@ -83,7 +87,8 @@ def restore(model: Model, inlet: InletPlan, info: Record) -> FoldedPlan:
     """The plan of the core that was generated for ``model``, or ``InputError``."""
     pieces = folded(unfolded(model, info.capacity), info.lanes)
     layout = info.layout or _first_layout(model, info.capacity, pieces)
-    if len(layout.offset_inputs) != len(pieces) - 1:
+    switches = layout.switch_widths or (None,) * len(pieces)
+    if not len(layout.offset_inputs) + 1 == len(switches) == len(pieces):
         raise InputError(f"its layout is not for {len(pieces) - 1} layers")
     widths = layout.bank_width, layout.serial.digit_bits if layout.serial else WORD_BITS
     if (
@@ -91,6 +96,8 @@ def restore(model: Model, inlet: InletPlan, info: Record) -> FoldedPlan:
         or layout.station_banks.bit_count() != 1
     ):
         raise InputError("its layout has banks that no core has")
+    if not all(width is None or 0 < width <= MAX_VALUES for width in switches):
+        raise InputError("its layout has switches that no core has")
     *layers, tail = pieces
     stages = [
         replace(stage, offsets_input=offset, grows=number >= layout.first_growing)
@@ -104,7 +111,7 @@ def restore(model: Model, inlet: InletPlan, info: Record) -> FoldedPlan:
     ports = None if layout.serial else info.clocks_per_sample, inlet, info.output_bytes_per_beat
     plan = joined([*stages, tail], *ports, device, layout.serial)
     if isinstance(plan, PipelinedPlan):
-        plan = replace(plan, gearboxes=layout.gearboxes)
+        plan = replace(plan, gathering=layout.switch_widths or _FIRST_GATHERING)
     return replace(plan, bank_width=layout.bank_width, station_banks=layout.station_banks)
 
 

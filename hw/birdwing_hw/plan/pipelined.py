@@ -1,37 +1,44 @@
 """The plan of a core with a stage for each layer, so that all layers work at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from .folded import FoldedPlan
 from .parts import DotShape, Parts
 from .readout import ReadoutPlan
 from .store import StorePlan
-from .switch import FIRST_START, SwitchPlan
+from .switch import FIRST_START, LEANEST, Gathering, SwitchPlan
 
 
 @dataclass(frozen=True)
 class PipelinedPlan(FoldedPlan):
-    """Each stage has its own lanes and stores, and a switch in front of it. Without
-    ``gearboxes``, the switches gather whole beats only."""
+    """Each stage has its own lanes and stores, and a switch in front of it.
 
-    gearboxes: bool = True
+    ``gathering`` has each switch's width, or the rule that chooses them.
+    """
+
+    gathering: tuple[int | None, ...] | Gathering = LEANEST
 
     @cached_property
     def switches(self) -> list[SwitchPlan]:
         """The switch in front of each stage, then the one in front of the tail."""
-        switches, feed, start = [], self.inlet.feed(self.interval), FIRST_START
+        switches: list[SwitchPlan] = []
+
+        def add(switch: SwitchPlan) -> int:
+            if isinstance(self.gathering, Gathering):
+                switches.append(switch.leanest(self.gathering))
+            else:
+                switches.append(replace(switch, width=self.gathering[len(switches)]))
+            return switches[-1].start
+
+        feed, start = self.inlet.feed(self.interval), FIRST_START
         for stage in self.stages:
-            switch = SwitchPlan(feed, stage.folding, self.interval, not_before=start)
-            switches.append(switch.leanest(self.gearboxes))
-            start = switches[-1].start
+            start = add(SwitchPlan(feed, stage.folding, self.interval, not_before=start))
             feed = stage.feed(start)
         if self.length:
             start = max(start, self.inlet.latency + self.length.latency)
-        return [
-            *switches,
-            SwitchPlan(feed, self.tail.folding, self.interval, True, start).leanest(self.gearboxes),
-        ]
+        add(SwitchPlan(feed, self.tail.folding, self.interval, True, start))
+        return switches
 
     @property
     def tail_start(self) -> int:

@@ -32,7 +32,7 @@ import numpy as np
 from birdwing_golden.arrays import Ints
 from birdwing_golden.network.digit_map import PADDING
 
-from ..devices import ECP5
+from ..devices import ECP5, Family
 from .folding import Folding, fold
 from .parts import LUTS_PER_MULTIPLEXER_INPUT, RAM_LATENCY, Logic, Parts, RamShape, ceil_div, levels
 
@@ -51,8 +51,18 @@ HANDOVER = TAP_LEAD - 2
 FIRST_START = 2
 """The first clock at which a stage can take a step."""
 
-_GATHERING_SCARCITY = 2
-"""Whether to gather is decided alike for every chip, so that the timing is the same on all."""
+
+@dataclass(frozen=True)
+class Gathering:
+    """How to decide whether a switch gathers. The prices are those of one ``family`` whatever the
+    chip, so that the timing is the same on all."""
+
+    family: Family = ECP5
+    scarcity: float = 2
+    gearbox: bool = True
+
+
+LEANEST = Gathering()
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,16 +160,16 @@ class SwitchPlan:
     not_before: int = FIRST_START
     width: int | None = None
 
-    def leanest(self, gearbox: bool = True) -> "SwitchPlan":
+    def leanest(self, rule: Gathering = LEANEST) -> "SwitchPlan":
         """This switch or, where that is cheaper than a RAM for each port, one that gathers."""
         ports, lanes = sum(port.buffered for port in self.ports), self.source.lanes
         if ports < 2:
             return self
         # Worth trying: a beat for each port, enough for a kernel's taps, or just a tap set's run.
         counts = {ports, ceil_div(self.folding.lanes.radix, lanes)} - {1}
-        widths = [count * lanes for count in sorted(counts)] + self._runs() * gearbox
+        widths = [count * lanes for count in sorted(counts)] + self._runs() * rule.gearbox
         options = [self, *(replace(self, width=width) for width in widths)]
-        return min(options, key=lambda option: option.parts.price(ECP5, _GATHERING_SCARCITY))
+        return min(options, key=lambda option: option.parts.price(rule.family, rule.scarcity))
 
     def _runs(self) -> list[int]:
         """The longest stretch of the source that a tap set spans, if a gearbox can cut it out:

@@ -42,12 +42,17 @@ def test_an_image_keeps_its_words_when_the_planner_changes_its_mind(monkeypatch,
 def test_a_core_follows_a_layout_that_the_planner_never_chooses():
     plan = plan_core(MODEL, CoreOptions(6))
     layout = replace(record(plan)["layout"], bank_width=18, station_banks=2)
+    layout = replace(layout, switch_widths=(6, *layout.switch_widths[1:]))
     other = restored(plan, layout=layout)
     assert Image.of(other, MODEL).words.max() < 1 << 18 <= Image.of(plan, MODEL).words.max()
+    assert other.switches[0].width == 6 != plan.switches[0].width
     check(other, MODEL)
 
 
-@pytest.mark.parametrize("change", [{"offset_inputs": ()}, {"bank_width": 0}, {"station_banks": 3}])
+@pytest.mark.parametrize(
+    "change",
+    [{"offset_inputs": ()}, {"bank_width": 0}, {"station_banks": 3}, {"switch_widths": (0,)}],
+)
 def test_a_damaged_layout_is_refused(change):
     plan = plan_core(MODEL, CoreOptions(6))
     with pytest.raises(InputError, match="its layout"):
