@@ -107,7 +107,7 @@ class Comparison:
         return {
             "samples": len(self.data),
             **{key: getattr(self, key) for key in keys},
-            table: [asdict(row) for row in getattr(self, table)],
+            table: [asdict(row) for row in getattr(self, table)] or None,
             "widths": [{key: getattr(width, key) for key in width_keys} for width in self.widths],
             "layers": [asdict(layer) for layer in self.layers],
         }

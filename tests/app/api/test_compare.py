@@ -158,3 +158,9 @@ def test_labels_stay_text_on_the_page(tmp_path):
 def test_a_transform_has_a_page_too(tmp_path):
     result = birdwing.compare(birdwing.walsh_hadamard(8), "noise", bits=[4])
     assert "exact" in Page(result, tmp_path).text
+
+
+def test_the_command_prints_no_recalls_without_labels(run, model_file):
+    command = "compare", model_file, "noise", "--bits", 4
+    assert run(*command, "--json").json["recalls"] is None
+    assert "recall" not in run(*command).out
