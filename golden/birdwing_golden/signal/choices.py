@@ -78,9 +78,8 @@ class Space:
         choice = Choice(_floor_power(points), bands, "geometric", False, 1, False, False)
         if window < MIN_POINTS:
             return self.pinned(replace(choice, points=0))
-        short = replace(choice, points=max(min(choice.points, _floor_power(window // 8)), 8))
-        if self.plain.clips and self._has_bursts(short):
-            return self.pinned(replace(short, rows=8, relative=True, events=True, butterfly=True))
+        if self.plain.rate and (bursts := self.bursts(choice)):
+            return self.pinned(bursts[0])
         if self._has_means():  # They spread far wider or narrower than levels do.
             choice = replace(choice, means=True, scaling="standard")
         return self.pinned(choice)
@@ -99,6 +98,14 @@ class Space:
         if best.points > _USUAL_POINTS or best.points * self.plain.channels > 4 * _USUAL_POINTS:
             steps.insert(0, steps[1])
         return next((step for step in map(self.pinned, steps) if step != best), best)
+
+    def bursts(self, best: Choice) -> list[Choice]:
+        """Events, if the clips hold them. Sounds start there; any other signal has to earn it."""
+        if best.events or not best.points or not self.plain.clips:
+            return []
+        points = max(min(best.points, _floor_power(self.plain.window // 8)), MIN_POINTS)
+        short = replace(best, points=points, rows=8, relative=True, butterfly=True)
+        return [replace(short, events=True)] if self._has_bursts(short) else []
 
     def sizes(self, best: Choice) -> list[Choice]:
         """Finer or coarser in frequency, and so coarser or finer in time."""
@@ -230,7 +237,7 @@ class Space:
     def _has_bursts(self, choice: Choice) -> bool:
         """Whether most clips swell and fade, or fill only a part of the window."""
         free = replace(self, hop_is_free=True)
-        analysis = free.front(replace(choice, relative=True)).analysis
+        analysis = free.front(choice).analysis
         if not analysis or analysis.history < _EVENT_HISTORY:
             return False
         centred = self._probes - self._probes.mean(axis=1, keepdims=True)

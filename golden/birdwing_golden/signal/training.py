@@ -113,6 +113,8 @@ class _Trials:
         # Windows of one group are alike, so few groups tell little, however many windows.
         independent = groups is not None and len(np.unique(groups)) == len(groups)
         self.folds = folds[: np.searchsorted(sizes, _ENOUGH_HELD)] if independent else folds
+        # In a stream an event comes at any time and loudness, and in noise.
+        self.judged_copies = 2 if space.first().events else 1
         self.doubt = 1 if independent else _DOUBT
         self._features: dict[tuple[FrontEnd, int], Array] = {}
         self._verdicts: dict[tuple[FrontEnd, Recipe, bool, int], tuple[Verdict, float]] = {}
@@ -125,9 +127,10 @@ class _Trials:
             best = smaller
         if sum(len(held) for _, held in self.folds) < LEAST_HELD:
             return best
-        stages = (space.sizes, space.levels, space.bandings, space.networks, space.trainings)
-        with task("Choosing a front end", len(stages) + 1) as advance:
-            for stage in (*stages, space.kinds):
+        stages = [space.bursts, space.sizes, space.levels, space.bandings]
+        stages += [space.networks, space.trainings, space.kinds]
+        with task("Choosing a front end", len(stages)) as advance:
+            for stage in stages:
                 best = self._winner(best, [space.pinned(rival) for rival in stage(best)])
                 advance(1)
         return best
@@ -174,8 +177,7 @@ class _Trials:
             with listening(None):
                 y = np.tile(self.classes[kept], copies)
                 model = train(x.reshape(-1, *front.shape), y, recipe, seed=self.seed)
-            # In a stream an event comes at any time and loudness, and in noise.
-            judged = (self._copy(front, number)[held] for number in range(1 + bool(front.events)))
+            judged = (self._copy(front, number)[held] for number in range(self.judged_copies))
             verdict = sum((Verdict.of(model, x, self.classes[held]) for x in judged), Verdict())
             too_large = not fold and self.fits and not self.fits(replace(model, front=front))
             price = inf if too_large else _PRICE_OF_DOUBLING * log2(prod(front.shape))

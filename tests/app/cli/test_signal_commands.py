@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 import birdwing
-from synthetic_signals import RATE, chirps, hum, joined
+from synthetic_signals import RATE, chirps, hum, hums, joined
 
 RECIPE = """method = "auto"
 [signal]
@@ -86,3 +86,12 @@ def test_a_log_gives_an_answer_for_each_window_or_at_each_hop(figures, tmp_path)
     assert birdwing.CoreFolder.open("core").info.feature_names == ["ax", "az"]
     simulated = figures("simulate", "core", "test.csv", "--samples", "3", "--simulator", "icarus")
     assert (simulated["mismatches"], simulated["accuracy"]) == (0, 1)
+
+
+@pytest.mark.parametrize("shape", [(9, 32, 2), (9, 64)])
+def test_arrays_of_windows_are_signals_with_the_recipe(shape, figures, tmp_path):
+    x, y = hums(9)
+    np.savez(tmp_path / "w.npz", x=x.reshape(shape), y=y)
+    figures("train", "w.npz", "-o", "m.bw", "--recipe", "quick.toml")
+    assert birdwing.load_model("m.bw").front.window == shape[1]
+    assert figures("predict", "m.bw", "w.npz")["predictions"] == y.tolist()
