@@ -20,6 +20,7 @@ _DECAY_TIMES_SAMPLES = 6000
 _EPOCHS = 20
 _STEPS = 600
 _LEAST_STEPS = 150
+_BRIEF_EPOCHS, _BRIEF_RATE, _BRIEF_DECAY = 5, 0.01, 5.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Choice:
     """One point of the search.
 
     ``fanouts`` are those of the shared layers: none, one dense layer, or a butterfly of two.
-    ``length`` multiplies the steps of tuning.
+    ``length`` multiplies the steps of tuning, and ``brief`` tuning stops early.
     """
 
     fanouts: tuple[int, ...]
@@ -39,6 +40,7 @@ class Choice:
     start: Literal["reentry", "random"] = "reentry"
     bits: int = 12
     length: int = 1
+    brief: bool = False
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,12 @@ class Space:
     def starts(self, best: Choice) -> list[Choice]:
         return [replace(best, start="random")]
 
+    def briefs(self, best: Choice) -> list[Choice]:
+        """Where labels are noisy, a few gentle steps learn the trend and not yet the noise."""
+        if self.is_image:
+            return []
+        return [replace(best, brief=True, start="random", decay=_BRIEF_DECAY)]
+
     def widths(self, best: Choice) -> list[Choice]:
         return [replace(best, bits=bits) for bits in (8, 6, 4)]
 
@@ -129,6 +137,13 @@ class Space:
             "rounded": 0.4 if choice.bits < 8 else 0.1,
             "distortion": {} if choice.distorted else None,
         }
+        if choice.brief:
+            epochs = min(_BRIEF_EPOCHS * choice.length, tuning["epochs"])
+            tuning |= {
+                "epochs": epochs,
+                "min_steps": _LEAST_STEPS * choice.length,
+                "rate": _BRIEF_RATE,
+            }
         return self.pinned_recipe(self._network(choice) | {"tuning": tuning})
 
     def weight_memory(self, choice: Choice) -> int:

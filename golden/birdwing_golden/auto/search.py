@@ -59,7 +59,7 @@ def choose_recipe(
     # Each stage needs so many samples before its differences stand out from chance.
     needs = {space.distortions: 0, space.scalings: 0, space.shapes: 0, space.decays: 400}
     needs |= {space.sizes: 2000, limit.trades: 400, space.starts: 400}
-    needs |= {space.widths: 1000, space.lengths: 2000}
+    needs |= {space.briefs: 0, space.widths: 1000, space.lengths: 2000}
     stages = [stage for stage, least in needs.items() if len(x) >= least]
     best = limit.first(space.first(len(x)))
     if trials.held >= LEAST_HELD:
@@ -118,7 +118,9 @@ class Trials:
                 safe = verdict.rounding_loss <= MAX_ROUNDING_LOSS
                 return -1 / choice.bits if holds and safe else inf
             price = PRICE_OF_DOUBLING * log2(self.space.weight_memory(choice))
-            return verdict.loss + price + (0 if choice == best else held.chance)
+            # Stopping early is the safer side to err on, so it need not win by more than chance.
+            favoured = choice == best or choice.brief > best.brief
+            return verdict.loss + price + (0 if favoured else held.chance)
 
         return min(recipes, key=cost)
 

@@ -21,6 +21,7 @@ REACH = 6.0
 """Standardised features saturate this many spreads from their centre."""
 
 _TAIL = 0.01
+_FLAG_SPREAD = 0.7
 _TAIL_SAMPLES = 2048
 _CHANCE = 6.0
 _LEAST_WEIGHT = 16
@@ -149,6 +150,8 @@ def _centres_and_weights(x: Array, classes: Ints | None) -> tuple[Floats, Floats
     bulk = (np.clip(drawn, low, high) - low) / span
     centres = bulk.mean(axis=0)
     spreads = np.maximum(bulk.std(axis=0), np.maximum(centres, 1 - centres) / REACH)
+    # A rare flag, such as one category of many, would otherwise outweigh every measurement.
+    spreads[((drawn == low) | (drawn == high)).all(axis=0)] = _FLAG_SPREAD
     centres, reaches = low + centres * (high - low), REACH * spreads * span
     if classes is not None:
         for sign, ends in (1, x.max(axis=0)), (-1, x.min(axis=0)):
