@@ -59,7 +59,7 @@ def fit_scaling(
     fits = low >= -(1 << 31) and high < 1 << 31 + (low == 0)
     whole = fits and (x.dtype.kind != "f" or np.array_equal(x, np.floor(x)))
     if settings.scaling == "standard":
-        offset, weights = _centres_and_weights(x, classes)
+        offset, weights = _centres_and_weights(x, classes, len(plain.shape) == 1)
         word = _roomy_word(int(low), int(high), x.dtype) if whole else None
         if word and (scaling := _standardise_in_core(offset, weights, plain, word, settings.bits)):
             return scaling
@@ -133,7 +133,7 @@ def _standardise_in_core(
     return Scaling(features, InputQuantiser(word, word.bits), 1.0, (layer,), (scale,))
 
 
-def _centres_and_weights(x: Array, classes: Ints | None) -> tuple[Floats, Floats]:
+def _centres_and_weights(x: Array, classes: Ints | None, table: bool) -> tuple[Floats, Floats]:
     """Each column's centre, and one over its spread, or zero for a constant column.
 
     The tails are pulled in first, so that an outlier cannot flatten a column. The spread is
@@ -151,7 +151,7 @@ def _centres_and_weights(x: Array, classes: Ints | None) -> tuple[Floats, Floats
     centres = bulk.mean(axis=0)
     spreads = np.maximum(bulk.std(axis=0), np.maximum(centres, 1 - centres) / REACH)
     # A rare flag, such as one category of many, would otherwise outweigh every measurement.
-    spreads[((drawn == low) | (drawn == high)).all(axis=0)] = _FLAG_SPREAD
+    spreads[table & ((drawn == low) | (drawn == high)).all(axis=0)] = _FLAG_SPREAD
     centres, reaches = low + centres * (high - low), REACH * spreads * span
     if classes is not None:
         for sign, ends in (1, x.max(axis=0)), (-1, x.min(axis=0)):

@@ -133,7 +133,8 @@ def test_a_start_must_measure_better_to_replace_reentry(monkeypatch):
     for errors, start in (99, "reentry"), (80, "random"):
 
         def verdict(recipe, errors=errors):
-            return Verdict(1000, errors if recipe.tuning.start == "random" else 100, 100)
+            rival = recipe.tuning.start == "random" and recipe.tuning.epochs > 5
+            return Verdict(1000, errors if rival else 100, 100)
 
         assert choice_given(monkeypatch, verdict).tuning.start == start
 

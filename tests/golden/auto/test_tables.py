@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_wine
 
@@ -24,3 +25,10 @@ def test_pixels_in_a_row_stay_with_re_entry():
     assert table_recipe(demo, x) == demo
     x[:, 20] *= 1000
     assert table_recipe(demo, x).tuning == demo.table_tuning
+
+
+def test_auto_stops_early_on_noisy_labels():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 12))
+    tuning = train(x, x[:, 0] + rng.normal(0, 1.5, 300) > 0, RECIPES["auto"]).recipe["tuning"]
+    assert (tuning["min_steps"], tuning["start"]) == (150, "random")
