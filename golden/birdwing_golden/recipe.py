@@ -145,11 +145,16 @@ class Pruning(Section):
 
     On images, ``locality`` raises a first-layer weight's price by that share for each half of
     the image's side between its pixel and the centre of the pixels that its output reads.
+
+    With ``gradual`` rounding, outputs round from the start and weights are fixed a few at a time,
+    which suits outputs of a few weights each. With ``straight``, all round at once and gradients
+    pass straight through, which suits outputs of dozens.
     """
 
     start: Share = 0.05
     stop: Share = 0.85
     locality: float = Field(default=1.0, ge=0, le=100)
+    rounding: Literal["gradual", "straight"] = "gradual"
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -38,7 +38,6 @@ class PruningTuner:
     """Tunes all layers after the first ``kept``, and prunes them to cost ``max_lut`` at most.
 
     Each of those layers needs a ``limit``, which with its output bits fixes its output step.
-    Outputs round to that step from the start, or pruning would keep paths that need more bits.
     """
 
     def __init__(
@@ -59,7 +58,10 @@ class PruningTuner:
             RoundingLayer(**vars(sparse.layer), output=shape.output)
             for sparse, shape in zip(self._layers, self._shapes, strict=True)
         ]
-        self.model = self._with_layers(rounding)
+        self._gradual, self._rounded = pruning.rounding == "gradual", self._with_layers(rounding)
+        self._float = self._with_layers(sparse.layer for sparse in self._layers)
+        # An output of few weights would come to rely on bits that it will not have.
+        self.model = self._rounded if self._gradual else self._float
         first = self._settled[-1].step if kept else model.intake.step(model.network.word_step)
         self._steps = [first, *(layer.step for layer in rounding)]
         self._dense, self._locality = self._drop_dead(), pruning.locality
@@ -80,36 +82,39 @@ class PruningTuner:
             return
         # Both go more gently towards their end, when fewer weights can make up for each loss.
         self._rounds, left = rounds, (1 - rounds / _ROUNDS) ** 2
-        if self._scales:
-            self._round(1 - left)
-        else:
+        if not self._scales:
             self._prune(self._max_lut * (self._dense / self._max_lut) ** left, _SLACK * left)
+        elif self._gradual:
+            self._fix(1 - left)
 
     def start_rounding(self, words: Array) -> None:
         self._prune(self._max_lut)
-        self._rounds = 0
+        self._rounds, self.model = 0, self._rounded
         self._scales = [
             _scale(layer.values, shape, after / before)
             for layer, shape, (before, after) in zip(
                 self._layers, self._shapes, pairwise(self._steps), strict=True
             )
         ]
+        if not self._gradual:
+            for layer, scale in zip(self._layers, self._scales, strict=True):
+                layer.round_all(scale)
 
     def finish(self) -> Model:
-        self._round(1)
+        self._fix(1)
         for layer, scale, step in zip(self._layers, self._scales, self._steps, strict=False):
             layer.round_biases(step * scale.weight_step)
-        model = self._with_layers(sparse.layer for sparse in self._layers)
-        return replace(model, scales=(*model.scales[: len(self._settled)], *self._scales))
+        kept = self._float.scales[: len(self._settled)]
+        return replace(self._float, scales=(*kept, *self._scales))
 
     def _with_layers(self, tuned: Iterable[Layer]) -> Model:
         network = self._untuned.network
         layers = (*network.layers[: len(self._settled)], *tuned)
         return replace(self._untuned, network=replace(network, layers=layers))
 
-    def _round(self, share: float) -> None:
+    def _fix(self, share: float) -> None:
         for layer, scale in zip(self._layers, self._scales, strict=True):
-            layer.round(share, scale)
+            layer.fix(share, scale)
 
     def _prune(self, budget: float, slack: float = 0) -> None:
         """Drop the weights that give least for their price, in whichever layer they are."""

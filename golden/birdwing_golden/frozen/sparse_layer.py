@@ -49,7 +49,8 @@ class SparseLayer:
         self._weights = AdamW(layer.weights.take(self.terms.places), decay)
         self._biases = AdamW(self._bias.reshape(-1))
         self._means = np.zeros(layer.wiring.inputs, np.float32)
-        self._rounded = np.zeros(0, np.intp)
+        self._fixed = np.zeros(0, np.intp)
+        self._scale: Scale | None = None
 
     @property
     def values(self) -> Floats:
@@ -65,11 +66,11 @@ class SparseLayer:
         terms, at_bias = self.terms, gradient.bias.reshape(-1)
         self._means += (1 - _MEAN_MEMORY) * (inputs.mean(axis=1) - self._means)
         centring = at_bias[terms.outputs] * self._means[terms.inputs]
-        rounded = self.values[self._rounded]
+        fixed = self.values[self._fixed]
         self._weights.step(gradient.weights.take(terms.places) - centring + _GRADIENT_FLOOR, rate)
-        self.values[self._rounded] = rounded
+        self.values[self._fixed] = fixed
         self._biases.step(at_bias + _GRADIENT_FLOOR, rate)
-        self._write(terms, self.values)
+        self._write(terms, _powers(self.values, self._scale) if self._scale else self.values)
 
     def keep(self, chosen: Array) -> None:
         """Prune all but the ``chosen`` terms."""
@@ -78,17 +79,19 @@ class SparseLayer:
         self.terms = self.terms.only(chosen)
         self._weights.keep(chosen)
 
-    def round(self, share: float, scale: Scale) -> None:
+    def round_all(self, scale: Scale) -> None:
+        """From the next step on, the layer has the nearest powers of two to the tuned weights."""
+        self._scale = scale
+
+    def fix(self, share: float, scale: Scale) -> None:
         """Fix weights at powers of two until that ``share`` of them is, after all pruning.
 
         The most salient go first, while most others are still free to make up for the error.
         """
-        priority, step = self.saliency, scale.weight_step
-        priority[self._rounded] = np.inf
-        self._rounded = chosen = np.argsort(-priority)[: round(share * len(priority))]
-        largest = largest_power(scale.weight_bits)
-        units = np.clip(self.values[chosen] / step, -largest, largest)
-        self.values[chosen] = nearest_power(units) * step
+        priority = self.saliency
+        priority[self._fixed] = np.inf
+        self._fixed = chosen = np.argsort(-priority)[: round(share * len(priority))]
+        self.values[chosen] = _powers(self.values[chosen], scale)
         self._write(self.terms, self.values)
 
     def round_biases(self, sum_step: float) -> None:
@@ -100,6 +103,13 @@ class SparseLayer:
         moved = (values - weights[terms.places]) * self._means[terms.inputs]
         self._biases.values -= np.bincount(terms.outputs, moved, self._bias.size)
         weights[terms.places] = values
+
+
+def _powers(values: Floats, scale: Scale) -> Floats:
+    """Round ``values``. They are clipped in place, as one far out of range is slow to return."""
+    largest = largest_power(scale.weight_bits) * scale.weight_step
+    np.clip(values, -largest, largest, out=values)
+    return nearest_power(values / scale.weight_step) * scale.weight_step
 
 
 def largest_power(weight_bits: int) -> int:

@@ -40,7 +40,7 @@ def only_powers_of_two(model):
     ("x", "changes"),
     [
         (IMAGES, {}),
-        (IMAGES, {"max_lut": 2500}),
+        (IMAGES, {"max_lut": 2500, "pruning": {"rounding": "straight"}}),
         (IMAGES, {"shared": [{"tile": [3, 3], "fanout": 6, **NARROW}, {"fanout": 4, **NARROW}]}),
         (X, {"shared": [], "planes": [{"radix": 24, **NARROW}, NARROW]}),
         (X, {"input": {"scaling": "standard", "bits": 4}}),
