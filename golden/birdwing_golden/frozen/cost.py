@@ -21,6 +21,7 @@ _TERM = 0.2
 _OUTPUT_BIT = 0.9
 _COMPARED_BIT = 5.2
 _NARROWED_WORD_BIT = 0.6
+_SCALED_WORD_BIT = 0.9
 _STREAMS = 170.0
 _CLASS_BIT = 70.0
 
@@ -59,6 +60,9 @@ class CostModel:
         self._term = [_TERM + _HEAP_BIT * shape.input.bits for shape in shapes]
         self._output = [_OUTPUT_BIT * shape.output.bits for shape in shapes]
         intake = network.intake
+        if shapes[0].wiring.loops == (1, 1, network.inputs, 1):
+            # A layer that only scales the features has no heap: it adds a constant and saturates.
+            self._term[0], self._output[0] = _SCALED_WORD_BIT * intake.bits, 0
         self._input = _NARROWED_WORD_BIT * intake.word.bits * (1 < intake.bits < intake.word.bits)
         self.least = _STREAMS
         """The cost with no weight left: the streams and the maximum."""

@@ -140,7 +140,10 @@ class PruningTuner:
         """Prune what no longer reaches the result, and give the cost of what is left."""
         marks = live([*self._front, *(layer.terms for layer in self._layers)])
         if not marks[-1].any():
-            raise InputError(f"no weight of this model fits in {self._max_lut:,} LUT4")
+            raise InputError(
+                f"no weight is left within {self._max_lut:,} LUT4: "
+                "the size is too small, or no feature varies"
+            )
         front = [terms.only(alive) for terms, alive in zip(self._front, marks, strict=False)]
         for layer, alive in zip(self._layers, marks[len(front) :], strict=True):
             layer.keep(alive)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits, load_wine
 
+from birdwing import estimate
 from birdwing_golden.errors import InputError
 from birdwing_golden.frozen.cost import Terms, live, lut4
 from birdwing_golden.frozen.inputs import narrowed
@@ -51,6 +52,7 @@ def test_a_committee_fills_its_budget_with_powers_of_two(x, changes):
     settings = recipe(**changes)
     model = train(x[::2], Y[::2], settings)
     assert 0.9 * settings.max_lut < lut4(model.fixed) <= settings.max_lut
+    assert 0.9 < lut4(model.fixed) / estimate(model)["estimated_lut4"] < 1.2
     assert model.frozen and only_powers_of_two(model)
     assert np.mean(model.predict(x[1::2]) == Y[1::2]) > 0.85
 
