@@ -94,7 +94,8 @@ def test_samples_that_are_all_zero_give_a_model(rows):
     assert np.mean(model.predict(np.zeros((rows, 3))) == y) >= 0.5
 
 
-def test_images_get_tiles_and_then_learn():
+def test_images_start_from_tiles_and_then_learn(monkeypatch):
+    monkeypatch.setattr(auto, "LEAST_HELD", 1000)  # On so few samples, any rival may win.
     x, y = load_digits(return_X_y=True)
     x, y = np.kron(x[:260].reshape(-1, 8, 8), np.ones((2, 2))).astype(np.uint8), y[:260]
     old = np.flatnonzero(y[:100] < 9)
