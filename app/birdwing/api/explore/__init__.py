@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from joblib import Parallel, delayed
+
 from birdwing_golden.atomic import check_folder, claim_folder, replacing_in
 from birdwing_golden.errors import CheckError, InputError
 from birdwing_golden.network.model import Model
 from birdwing_golden.progress import task
-from birdwing_hw.devices import find_device
+from birdwing_hw.devices import Device, find_device
 from birdwing_hw.flow.routing import speed_grade
 from birdwing_hw.folder import INFO_FILE, MODEL_FILE, CoreFolder
 from birdwing_hw.names import DEFAULT_NAME
 
-from ...data import Source, load_data
+from ...data import Data, Source, load_data
 from ...data.labels import accuracy
 from ...workers import workers
 from ..generate import generate
@@ -108,18 +110,15 @@ def explore(
     # The cores that are routed there all have the chosen one's name.
     (search / "FUSESOC_IGNORE").touch()
     with workers(scheduler, jobs):
-        models = trials.trained(training, tried, seed, search)
-
-    designs = []
-    with task("Estimating", len(models)) as advance:
-        for file, model in models.items():
-            right = accuracy(model.classify(validation.x), validation.labels, model.classes)
-            cores = [
-                sized(Design(file, model, right, kind), chip, request)
-                for kind in _kinds(model, frozen, space)
-            ]
-            designs += [design for design in cores if design.interval] or cores[:1]
-            advance(1)
+        models, designs = trials.trained(training, tried, seed, search), []
+        with task("Estimating", len(models)) as advance:
+            calls = (
+                delayed(_designs)(file, model, validation, chip, request, frozen)
+                for file, model in models.items()
+            )
+            for found in Parallel(return_as="generator", batch_size=1)(calls):
+                designs += found
+                advance(1)
     designs = route_best(designs, request, chip, speed, routes)
 
     allowed = (design for design in designs if design.routed and request.allows(design))
@@ -139,11 +138,15 @@ def explore(
     return result
 
 
-def _kinds(model: Model, frozen: bool, space: int) -> list[bool]:
-    """For each kind of core that is worth planning for ``model``, whether it is frozen."""
-    if model.frozen:
-        return [True]
-    return [False, *[True] * (frozen and _LEAST_LUT4_A_CONSTANT * model.network.macs <= space)]
+def _designs(
+    file: Path, model: Model, validation: Data, chip: Device, request: Request, frozen: bool
+) -> list[Design]:
+    """The model in each kind of core that fits; if none does, one design that says so."""
+    right = accuracy(model.classify(validation.x), validation.labels, model.classes)
+    could_freeze = frozen and _LEAST_LUT4_A_CONSTANT * model.network.macs <= room(chip, request)
+    kinds = [True] if model.frozen else [False, True] if could_freeze else [False]
+    cores = [sized(Design(file, model, right, kind), chip, request) for kind in kinds]
+    return [design for design in cores if design.interval] or cores[:1]
 
 
 def _shortfall(designs: Sequence[Design], request: Request) -> str:
