@@ -2,12 +2,13 @@
 
     python benchmarks/mnist.py MNIST_FOLDER [--work FOLDER] [--only NAME ...]
 
-A whole run takes about an hour of one core. Each design's figures are kept in the work
+A whole run takes about two hours of one core. Each design's figures are kept in the work
 folder, so an interrupted run resumes; use a new folder after any change to Birdwing.
 """
 
 import argparse
 import json
+import re
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -16,15 +17,17 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from stock_route import stock_route
 from threadpoolctl import threadpool_limits
 
 import birdwing
 from birdwing import Data, Model
-from birdwing_hw.devices import DEVICES
-from birdwing_hw.flow.routing import clock_limit
 
 DOCS = Path(__file__).parent.parent / "docs"
-RECIPES = ("fast", "accurate", "tiny", "perceptron")
+RECIPES = ("frozen", "fastest", "fast", "accurate", "compact", "tiny", "perceptron")
+STOCK = "fast, stock flow"
+DESIGNS = (*RECIPES[:3], STOCK, *RECIPES[3:], "da4ml")
+OPTIONS = {"compact": {"spare_members": 2}, "frozen": {"packed": True}}
 SEEDS = (0, 1, 2)
 PUBLISHED = {"FINN": (12.3e6, 0.958)}
 """From the abstract of arXiv 1612.07119."""
@@ -44,27 +47,41 @@ def train_once(recipe: str, seed: int, train: Data, test: Data, path: Path) -> R
     model = birdwing.train(train, recipe, seed=seed, jobs=1)
     seconds = time.process_time() - start
     birdwing.save_model(model, path)
-    start = time.process_time()
     accuracy = np.mean(model.predict(test.x) == test.y)
-    rate = len(test.x) / (time.process_time() - start)
     in_float = np.mean(model.predict(test.x, fixed=False) == test.y)
-    return {"accuracy": accuracy, "float": in_float, "seconds": seconds, "cpu_rate": rate}
+    return {"accuracy": accuracy, "float": in_float, "seconds": seconds}
 
 
 def route(model: Model, test: Data, folder: Path) -> Row:
-    core = birdwing.generate(model, folder)
+    start = time.process_time()
+    model.predict(test.x)
+    rate = len(test.x) / (time.process_time() - start)
+    options = OPTIONS.get(folder.name, {})
+    core = birdwing.generate(model, folder, **options)
     run = birdwing.simulate(core, test)
     built = asdict(birdwing.build(core, str(model.device)))
-    device = DEVICES[built["device"]]
-    peak = device.multipliers * clock_limit(built["speed"]) * 1e6
+    del built["netlist"]
     return {
         **built,
-        "estimate": birdwing.estimate(model),
+        "estimate": birdwing.estimate(model, **options),
         "clocks_per_sample": run.clocks_per_sample,
         "mismatches": run.mismatches,
         "macs": model.network.macs,
-        "of_peak": model.network.macs * built["samples_per_second"] / peak,
+        "cpu_rate": rate,
+        "reloadable": not core.info.frozen,
     }
+
+
+def through_stock_flow(row: Row, folder: Path) -> Row:
+    """The same Verilog, through plain synth_ecp5 and nextpnr."""
+    core = birdwing.CoreFolder.open(folder)
+    used = kept(folder.with_name("stock.json"), lambda: stock_route(core))
+    mhz = used["routed_mhz"]
+    rates = {
+        "samples_per_second": 1e6 * mhz / core.info.clocks_per_sample,
+        "latency_ns": 1e3 * core.info.latency_clocks / mhz,
+    }
+    return row | used | rates | {"fmax_mhz": mhz, "estimate": None}
 
 
 def measure(name: str, train: Data, test: Data, work: Path) -> Row:
@@ -72,7 +89,9 @@ def measure(name: str, train: Data, test: Data, work: Path) -> Row:
         from da4ml_peer import measure as measure_peer
 
         peer = kept(work / "da4ml.json", lambda: measure_peer(train, test, work / "da4ml"))
-        return {"device": "ecp5-85k", **peer}
+        return {"device": "ecp5-85k", "reloadable": False, **peer}
+    if name == STOCK:
+        return through_stock_flow(measure("fast", train, test, work), work / "fast")
     seeds = [
         kept(path.with_suffix(".json"), lambda s=seed, p=path: train_once(name, s, train, test, p))
         for seed in SEEDS
@@ -87,7 +106,8 @@ def measure(name: str, train: Data, test: Data, work: Path) -> Row:
 def table(rows: dict[str, Row], columns: dict[str, Callable[[Row], str]]) -> str:
     lines = [["Design", *columns], ["---"] * (len(columns) + 1)]
     lines += [
-        [f"`{name}`", *(cell(row) for cell in columns.values())] for name, row in rows.items()
+        [re.sub(r"^\w+", r"`\g<0>`", name), *(cell(row) for cell in columns.values())]
+        for name, row in rows.items()
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -97,18 +117,25 @@ def page(rows: dict[str, Row]) -> str:
 
     def with_estimate(key: str) -> Callable[[Row], str]:
         return lambda r: (
-            f"{r[key]:,}" + (f" ({r['estimate'][f'estimated_{key}']:,})" if "estimate" in r else "")
+            f"{r[key]:,}"
+            + (f" ({r['estimate'][f'estimated_{key}']:,})" if r.get("estimate") else "")
+        )
+
+    def clock(r: Row) -> str:
+        capped = r.get("routed_mhz", 0) > r["fmax_mhz"]
+        return f"{r['fmax_mhz']:.1f}" + (
+            f" (our cap; routed {r['routed_mhz']:.1f})" if capped else ""
         )
 
     rates = {
         "Device": lambda r: r["device"],
         "Test accuracy": lambda r: f"{r['accuracy']:.2%}",
         "Images a second": lambda r: f"{r['samples_per_second']:,.0f}",
-        "MHz": lambda r: f"{r['fmax_mhz']:.1f}",
+        "MHz": clock,
         "Clocks an image": lambda r: str(r["clocks_per_sample"]),
-        "Latency, µs": lambda r: f"{r['latency_ns'] / 1000:.2f}",
+        "Latency, µs": lambda r: f"{r['latency_ns'] / 1000:.3g}",
         "Mismatches": lambda r: str(r["mismatches"]),
-        "Reloadable": lambda r: "yes" if "estimate" in r else "no",
+        "Reloadable": lambda r: "yes" if r["reloadable"] else "no",
     }
     names = ("LUT4", "Flip-flops", "Multipliers", "Block RAMs")
     keys = ("lut4", "flip_flops", "multipliers", "block_rams")
@@ -118,7 +145,6 @@ def page(rows: dict[str, Row]) -> str:
         "Float": lambda r: f"{r['float']:.2%}",
         "Training, s": lambda r: f"{r['seconds']:.0f}",
         "MACs an image": lambda r: f"{r['macs']:,}",
-        "Of multiplier peak": lambda r: f"{r['of_peak']:.0%}",
         "Golden model, images a second": lambda r: f"{r['cpu_rate']:,.0f}",
         "Core over golden model": lambda r: f"{r['samples_per_second'] / r['cpu_rate']:.1f}x",
     }
@@ -147,9 +173,11 @@ def plot(rows: dict[str, Row], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     points = {name: (row["samples_per_second"], row["accuracy"]) for name, row in rows.items()}
+    reloadable = {k: v for k, v in points.items() if rows[k]["reloadable"] and k != STOCK}
     groups = (
-        ("Birdwing, reloadable", "o", {k: v for k, v in points.items() if k in RECIPES}),
-        ("Same flow, constant weights", "s", {k: v for k, v in points.items() if k not in RECIPES}),
+        ("Birdwing, reloadable", "o", reloadable),
+        ("Birdwing, constant weights", "D", {"frozen": points["frozen"]}),
+        ("Peer in the same flow, constant weights", "s", {"da4ml": points["da4ml"]}),
         ("Published, on a Xilinx ZC706", "x", PUBLISHED),
     )
     for label, marker, group in groups:
@@ -170,15 +198,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("mnist", type=Path)
     parser.add_argument("--work", type=Path, default=Path("build/benchmark"))
-    parser.add_argument("--only", nargs="+", choices=(*RECIPES, "da4ml"), help="write no page")
+    parser.add_argument("--only", nargs="+", choices=DESIGNS, help="write no page")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     train, test = (birdwing.load_data(options.mnist, split) for split in ("train", "test"))
     with threadpool_limits(1):
-        rows = {
-            name: measure(name, train, test, options.work)
-            for name in options.only or (*RECIPES, "da4ml")
-        }
+        rows = {name: measure(name, train, test, options.work) for name in options.only or DESIGNS}
     if options.only:
         print(json.dumps(rows, indent=2))
     else:
