@@ -1,7 +1,6 @@
 """Refusing a core that is too large, with advice on what would fit."""
 
 from dataclasses import replace
-from math import ceil
 
 from birdwing_golden.errors import CheckError
 from birdwing_golden.network.model import Model
@@ -11,11 +10,10 @@ from .estimate import Resources, estimate, on_device, with_room
 from .folded import FoldedPlan
 from .options import CoreOptions
 from .schedule import Plan
-from .search import fully_folded, plan_core
+from .search import fastest_fitting, fully_folded, plan_core
 
 _TRUSTED_SHARE = 0.92
 """Of a device's LUTs. The rest is for the estimate's error, and for the router."""
-_SLOWER = 1.25
 
 
 def check_fits(
@@ -48,15 +46,11 @@ def check_fits(
     trust = _TRUSTED_SHARE * min(1, estimated.lut4 / (measured or estimated).lut4)
     roomy = replace(device, lut4=int(device.lut4 * trust))
     advice = "No interval fits with room to route: use a smaller model or a larger device"
-    interval = plan.interval
-    while interval < smallest.interval:
-        interval = ceil(interval * _SLOWER)
-        slower = plan_core(model, replace(options, interval=interval))
-        if slower.interval > plan.interval and not estimate(slower).shortage(roomy):
-            advice = f"An interval of {slower.interval} would fit"
-            if planned_for != device.name:
-                advice += f", if generated with --device {device.name}"
-            break
+    slower = fastest_fitting(model, options, roomy, plan, smallest)
+    if slower and slower.interval > plan.interval:
+        advice = f"An interval of {slower.interval} would fit"
+        if planned_for != device.name:
+            advice += f", if generated with --device {device.name}"
     raise CheckError(f"the core does not fit {device.name}: it needs {shortage}. {advice}")
 
 

@@ -14,9 +14,11 @@ the cheapest way to get there, since nothing later can tell those ways apart.
 """
 
 import sys
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil, isqrt, prod
+from functools import cache
+from math import ceil, isqrt, log, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +45,7 @@ from .switch import Feed, SwitchPlan
 MAX_MAC_LANES = 1 << 18
 DEFAULT_MAC_LANES = 64
 
-_SLOWER = 1.5
+_SLOWER = 1.25
 """The step between the intervals that are tried until a core fits."""
 
 _SCARCITIES = (1, 2, 4, 8)
@@ -90,20 +92,32 @@ def plan_core(model: Model, options: CoreOptions | None = None) -> FoldedPlan:
     if interval := options.interval or model.interval:
         return _within(model, options, pieces, interval)
     macs = sum(piece.wiring.macs for piece in pieces[:-1])
-    plan = first = _within(model, options, pieces, ceil_div(macs, DEFAULT_MAC_LANES))
+    plan = _within(model, options, pieces, ceil_div(macs, DEFAULT_MAC_LANES))
     if not (device := plan.device):
         return plan
     room = with_room(device) if model.device else device
-    if not estimate(plan).shortage(room):
+    if not estimate(plan).shortage(room) or overflows(smallest := fully_folded(model, options)):
         return plan
-    if overflows(smallest := fully_folded(model, options)):
-        return first
-    interval = plan.interval
-    while estimate(plan).shortage(room):
-        if (interval := ceil(interval * _SLOWER)) >= smallest.interval:
-            return smallest
-        plan = _within(model, options, pieces, interval)
-    return plan
+    return fastest_fitting(model, options, room, plan, smallest) or smallest
+
+
+def fastest_fitting(
+    model: Model, options: CoreOptions, room: Device, too_large: FoldedPlan, smallest: FoldedPlan
+) -> FoldedPlan | None:
+    """A core that fits ``room``, at about the shortest interval between those of the two given.
+
+    A slower core is nearly always a smaller one, so a bisection spares most of the planning.
+    """
+    count = ceil(log(smallest.interval / too_large.interval, _SLOWER))
+    intervals = sorted({ceil(too_large.interval * _SLOWER**n) for n in range(1, count)})
+
+    @cache
+    def fitting(interval: int | None) -> FoldedPlan | None:
+        plan = plan_core(model, replace(options, interval=interval)) if interval else smallest
+        return None if estimate(plan).shortage(room) else plan
+
+    first = bisect_left(intervals, True, key=lambda interval: bool(fitting(interval)))
+    return fitting([*intervals, None][first])
 
 
 def fully_folded(model: Model, options: CoreOptions) -> FoldedPlan:
