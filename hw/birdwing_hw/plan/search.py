@@ -15,6 +15,7 @@ the cheapest way to get there, since nothing later can tell those ways apart.
 
 import sys
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -34,11 +35,12 @@ from ..frames import Frame
 from .estimate import estimate, with_room
 from .folded import FoldedPlan
 from .folding import Loops, in_whole_beats
-from .layout import Unfolded, folded, joined, unfolded
+from .layout import Piece, Unfolded, folded, joined, unfolded
 from .options import CoreOptions
-from .parts import ceil_div
+from .parts import Parts, RamShape, ceil_div
 from .ports import InletPlan
-from .serial_search import overflows, serial_core, size
+from .readout import VectorPlan
+from .serial_search import narrower_too, overflows, serial_core, size
 from .stage import StagePlan
 from .switch import Feed, SwitchPlan
 
@@ -48,7 +50,7 @@ DEFAULT_MAC_LANES = 64
 _SLOWER = 1.25
 """The step between the intervals that are tried until a core fits."""
 
-_SCARCITIES = (1, 2, 4, 8)
+_SCARCITIES = (2, 4, 8)
 """Rising prices of a block RAM, tried until the device has enough of them."""
 
 _CANDIDATES = 20
@@ -66,6 +68,9 @@ of the best. It may yet win that back at the next switch."""
 
 _LUTS_PER_BUS_BYTE = 2
 """The price of a wider input stream to the design that feeds it."""
+
+_QUEUED_RESULTS = 4
+"""About how many the outlet has room for. The true number follows from the finished plan."""
 
 _LANES_PER_OUTPUT = 3
 """An accumulator and its narrowing cost about as much as this many products."""
@@ -131,7 +136,7 @@ def _within(
     """The layers take turns on one stage where there is time for that, and it is smaller."""
     plan = _pipelined(model, options, pieces, interval)
     if serial := serial_core(model, options, pieces, interval):
-        return min(plan, serial, key=lambda plan: (overflows(plan), size(plan)))
+        return min(plan, serial, key=_smallness)
     return plan
 
 
@@ -151,16 +156,24 @@ def _pipelined(
             f"an interval of {interval} needs more than the limit of {MAX_MAC_LANES:,} "
             f"multiply-accumulates a clock: use {ceil_div(macs, MAX_MAC_LANES)} or more"
         )
-    plans, family = [], device.family if device else ECP5
-    for scarcity in _SCARCITIES:
+    family = device.family if device else ECP5
+
+    def planned(result: Frame, scarcity: float) -> FoldedPlan:
         path = _cheapest(pieces, inlets, result, interval, family, scarcity)
-        stages = folded(pieces, path.lanes)
-        plans.append(joined(stages, interval, path.inlet, result.beat_bytes, device))
-        if not device or estimate(plans[-1]).block_rams <= device.block_rams:
-            return plans[-1]
-        if estimate(plans[-1]).block_rams > 2 * device.block_rams:
-            break
-    return plans[0]
+        return joined(folded(pieces, path.lanes), interval, path.inlet, result.beat_bytes, device)
+
+    if not device:
+        return planned(result, 1)
+    results = [frame for frame in narrower_too(result, model, options) if frame.beats <= interval]
+    first = min((planned(frame, 1) for frame in results), key=_smallness)
+    if not device.block_rams < estimate(first).block_rams <= 2 * device.block_rams:
+        return first
+    retries = (planned(first.outlet.frame, scarcity) for scarcity in _SCARCITIES)
+    return next((plan for plan in retries if estimate(plan).block_rams <= device.block_rams), first)
+
+
+def _smallness(plan: FoldedPlan) -> tuple[bool, float]:
+    return overflows(plan), size(plan)
 
 
 def assemble(
@@ -217,25 +230,34 @@ def _cheapest(
         candidates = _candidates(stage.wiring, interval)
         if stage is pieces[-1] and len(result.fields) == 1:
             candidates = [in_whole_beats(lanes.radix, result) for lanes in candidates]
-        paths = _extended(paths, stage, list(dict.fromkeys(candidates)), interval, family, scarcity)
+        options = [stage.folded(lanes) for lanes in dict.fromkeys(candidates)]
+        prices = [_with_queue(piece, result).price(family, scarcity) for piece in options]
+        paths = _extended(paths, options, prices, interval, family, scarcity)
     return min(paths, key=lambda path: path.price)
+
+
+def _with_queue(piece: Piece, result: Frame) -> Parts:
+    """A vector's lanes also set the width of the outlet's queue."""
+    if not isinstance(piece, VectorPlan):
+        return piece.parts
+    outlet = piece.outlet(result.beat_bytes)
+    queue = RamShape(_QUEUED_RESULTS * outlet.entries, outlet.entry_bits)
+    return piece.parts + Parts(outlet.serialiser, rams=Counter([queue]))
 
 
 def _extended(
     paths: list[_Path],
-    stage: Unfolded,
-    candidates: list[Loops],
+    pieces: list[Piece],
+    prices: list[float],
     interval: int,
     family: Family,
     scarcity: float,
 ) -> list[_Path]:
-    """The cheapest path to each of the candidates that stays in the race.
+    """The cheapest path to each of a stage's foldings, ``pieces``, that stays in the race.
 
-    Planning a switch is the slow part. So each pair of a path and a candidate is first priced
+    Planning a switch is the slow part. So each pair of a path and a folding is first priced
     without it. That is a lower bound, and the pairs are tried in its order until none can win.
     """
-    pieces = [stage.folded(lanes) for lanes in candidates]
-    prices = [piece.parts.price(family, scarcity) for piece in pieces]
     trials = sorted(
         ((path.price + prices[n], n, path) for path in paths for n in range(len(pieces))),
         key=lambda trial: trial[:2],

@@ -39,6 +39,12 @@ def overflows(plan: FoldedPlan) -> bool:
     return bool(plan.device and estimate(plan).shortage(plan.device))
 
 
+def narrower_too(result: Frame, model: Model, options: CoreOptions) -> list[Frame]:
+    """Narrower beats need fewer of a vector's values at once, and so a narrower queue."""
+    halvings = 1 if model.classes or options.result_bytes else result.beat_bytes.bit_length()
+    return [replace(result, beat_bytes=result.beat_bytes >> n) for n in range(halvings)]
+
+
 def serial_core(
     model: Model, options: CoreOptions, pieces: Sequence[Unfolded], interval: int
 ) -> FoldedPlan | None:
@@ -64,9 +70,7 @@ def _serial_cores(
     inlet, result = unhurried.inlet(model, steps), unhurried.result_frame(model, steps)
     if inlet.lanes > 1 and not options.bus_bytes:
         inlet = replace(inlet, beat_bytes=1)
-    widths = [result.beat_bytes]
-    if not (model.classes or options.result_bytes):
-        widths = [result.beat_bytes >> n for n in range(result.beat_bytes.bit_length())]
+    widths = [frame.beat_bytes for frame in narrower_too(result, model, options)]
     stages = [piece.folded(ONE_LANE) for piece in pieces[:-1]]
     tails = {
         width: pieces[-1].folded(

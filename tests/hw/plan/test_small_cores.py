@@ -104,3 +104,9 @@ def test_counters_give_the_address_of_every_tap(wiring):
 
 def test_counters_cannot_follow_kernels_that_straddle_a_transposition():
     assert nests(Wiring(DigitMap.transpose((2, 3), (1, 0)), 1, 1, 2, 3)) is None
+
+
+@pytest.mark.parametrize(("points", "real", "interval"), [(8, True, 128), (64, False, 1024)])
+def test_a_wide_result_queue_does_not_crowd_a_transform_out(points, real, interval):
+    plan = plan_core(birdwing.fft(points, real_input=real), replace(ON_UP5K, interval=interval))
+    assert plan.interval == interval and not estimate(plan).shortage(UP5K)
