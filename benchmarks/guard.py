@@ -1,6 +1,6 @@
 """The guard on MNIST without two of its digits.
 
-    python benchmarks/guard.py FOLDER_WITH_MNIST [--recipe fast] [--without 35 47]
+    python benchmarks/guard.py FOLDER_WITH_MNIST [--recipe auto] [--without 35 47]
 
 Trains with ``accept = 0.95``, and prints a row of figures on the test set for each pair of digits.
 """
@@ -22,7 +22,7 @@ def rejected(model: birdwing.Model, images: np.ndarray) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("mnist")
-    parser.add_argument("--recipe", default="fast")
+    parser.add_argument("--recipe", default="auto")
     parser.add_argument("--without", nargs="+", default=["35", "47", "28", "09", "16"])
     options = parser.parse_args()
 
