@@ -7,6 +7,7 @@ from unicodedata import normalize
 
 _GAP = re.compile(r"|\?|n/?a|nan|null|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE)
 _NO_NUMBER = frozenset({"-", "--", ".", "none", "missing", "unknown"})
+_CODE = 3
 _GROUPING, _CURRENCIES = " \u00a0\u202f'\u2019", "$€£¥ \u00a0"
 _NUMBERS = {
     mark: re.compile(
@@ -63,12 +64,16 @@ def is_word(cell: str) -> bool:
 
 
 def meaning(word: str) -> str | float:
-    """What all spellings of a label or a category share. Single letters keep their case."""
+    """What all spellings of a label or a category share.
+
+    Case counts in a single letter, and in a short code such as ``hId``, which no habit would write.
+    """
     word = " ".join(normalize("NFKC", word).split())
     if _PLAIN.fullmatch(word):
         return float(word.replace(",", "."))
     word = word.removesuffix(".") or word
-    return word.casefold() if len(word) > 1 else word
+    habitual = word in (word.lower(), word.upper(), word.title())
+    return word.casefold() if len(word) > _CODE or (len(word) > 1 and habitual) else word
 
 
 def indices(words: Iterable[str], known: Sequence[str]) -> list[int]:
@@ -78,7 +83,8 @@ def indices(words: Iterable[str], known: Sequence[str]) -> list[int]:
     """
     places = {any_number(word): place for place, word in enumerate(known)}
     places.pop(None, None)
-    meanings = {meaning(word): place for place, word in enumerate(known)}
+    meanings = {meaning(word.lower()): place for place, word in enumerate(known) if len(word) > 1}
+    meanings |= {meaning(word): place for place, word in enumerate(known)}
     exact = {word: place for place, word in enumerate(known)}
     return [
         exact.get(word, meanings.get(meaning(word), places.get(any_number(word), -1)))

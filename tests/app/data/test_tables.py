@@ -90,7 +90,13 @@ def test_numbers_as_column_names(read, header):
 
 @pytest.mark.parametrize(
     "labels",
-    [["007", "7", "07"], ["1.50", "2.5", "1e3"], ["NA", "None", "null"], ["TRUE", "1"], ["a", "A"]],
+    [
+        ["007", "7", "07"],
+        ["1.50", "2.5", "1e3"],
+        ["NA", "None", "null"],
+        ["TRUE", "1"],
+        ["a", "A", "hid", "hId"],
+    ],
 )
 def test_labels_stay_as_written(read, labels):
     assert read("a,y\n" + "".join(f"1,{label}\n" for label in labels)).y.tolist() == labels
