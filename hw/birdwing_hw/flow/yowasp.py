@@ -1,10 +1,12 @@
 """Running the YoWASP builds of Yosys and nextpnr, and the bitstream packers."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from birdwing_golden.errors import CheckError
 from birdwing_golden.termination import ending_cleanly
@@ -20,9 +22,14 @@ def _run(module: str, function: str, arguments: Sequence[str], folder: Path, too
     passed = "sys.argv[1:]" if module.startswith("yowasp_") else ""
     program = f"import sys, {module} as t; sys.exit(t.{function}({passed}))"
     log = folder / f"{tool}.log"
-    with ending_cleanly(), log.open("w") as output:
-        command = [sys.executable, "-P", "-c", program, *arguments]
-        status = subprocess.run(command, cwd=folder, stdout=output, stderr=output, check=False)
+    command = [sys.executable, "-P", "-c", program, *arguments]
+    # A tool that is stopped leaves its temporary files behind.
+    scratch = TemporaryDirectory(prefix="birdwing-", ignore_cleanup_errors=True)
+    with ending_cleanly(), scratch, log.open("w") as output:
+        environment = os.environ | {"TMPDIR": scratch.name}
+        status = subprocess.run(
+            command, cwd=folder, env=environment, stdout=output, stderr=output, check=False
+        )
     if status.returncode:
         lines = log.read_text(errors="replace").splitlines()
         errors = [line for line in lines if "ERROR" in line] or [*filter(None, lines)][-1:]
