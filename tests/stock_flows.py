@@ -16,7 +16,9 @@ from birdwing_hw.flow.models import own_models, with_models
 from birdwing_hw.flow.yowasp import run_yosys
 from birdwing_sim.simulators.tools import find_icarus, installed
 from random_models import random_model
+from signal_cores import FRONTS, signal_model
 
+KINDS = "folded", "serial", "frozen", "signal"
 YOSYSES = "bundled", "other"
 """The other is ``BIRDWING_OTHER_YOSYS``, or the one on PATH, or else conda-forge's."""
 
@@ -88,26 +90,37 @@ def _run(command, folder):
     assert not done.returncode, (done.stdout + done.stderr)[-2000:]
 
 
-def drawn_core(rng, folder, scale=1):
-    """A core of a random shape, for a random device or none. ``scale`` deepens its RAMs."""
+def drawn_core(rng, folder, kind="folded", scale=1):
+    """One of the ``KINDS`` of core, in a random shape, for a random device or none. ``scale``
+    deepens a folded core's RAMs."""
+    size = {"folded": 12 * scale, "signal": 12}.get(kind, 6)
     while True:
         shared = int(rng.integers(2, 6)), int(rng.integers(1, 4))
-        model = random_model(
-            features=int(rng.integers(3, 12 * scale)),
-            shared=[shared] * int(rng.integers(2)),
-            planes=[int(rng.integers(2, 9))] * int(rng.integers(1, 3)),
-            classes=int(rng.integers(2, 3 + scale)),
-            members=int(rng.integers(1, 3)),
-            functions=int(rng.integers(1, 3 + scale)),
-            kind=rng.choice(["energy", "energy", "centred", "maximum", None]),
-            activation=rng.choice(["relu", "linear", "sigmoid"]),
-            word=(8, bool(rng.integers(2))),
-            input_bits=int(rng.integers(1, 9)),
-            weight_bits=int(rng.integers(2, 9)),
-            output_bits=int(rng.choice([4, 5, 6, 7, 8, 10, 12, 19])),
-            seed=int(rng.integers(1000)),
-        )
-        interval = max(model.network.macs // int(rng.integers(2, 9)), 4)
-        device = rng.choice([None, *DEVICES])
+        shape = {
+            "features": int(rng.integers(3, size)),
+            "shared": [shared] * int(rng.integers(2)),
+            "planes": [int(rng.integers(2, 9))] * int(rng.integers(1, 3)),
+            "classes": int(rng.integers(2, 3 + scale)),
+            "members": int(rng.integers(1, 3)),
+            "functions": int(rng.integers(1, 3 + scale)),
+            "kind": rng.choice(["energy", "energy", "centred", "maximum", None]),
+            "activation": rng.choice(["relu", "linear", "sigmoid"]),
+            "word": (8, bool(rng.integers(2))),
+            "input_bits": int(rng.integers(1, 9)),
+            "weight_bits": int(rng.integers(2, 9)),
+            "output_bits": int(rng.choice([4, 5, 6, 7, 8, 10, 12, 19])),
+            "seed": int(rng.integers(1000)),
+        }
+        if kind != "folded":
+            shape |= {"members": 1, "output_bits": min(shape["output_bits"], 6)}
         with suppress(CheckError, InputError):
-            return birdwing.generate(model, folder, interval=interval, device=device)
+            if kind == "signal":
+                del shape["features"], shape["word"]
+                model = signal_model(rng.choice(list(FRONTS)), **shape)
+            else:
+                model = random_model(**shape)
+            options = {
+                "frozen": {"frozen": True},
+                "serial": {"interval": 4 * model.network.macs + 100},
+            }.get(kind, {"interval": max(model.network.macs // int(rng.integers(2, 9)), 4)})
+            return birdwing.generate(model, folder, device=rng.choice([None, *DEVICES]), **options)
