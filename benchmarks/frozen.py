@@ -40,7 +40,7 @@ FROZEN = {"frozen": True, "packed": True, "device": peer.DEVICE.name}
 CHAINS_PER_STAGE = 3
 """How the peer is pipelined. Our core is then given as many clocks as it has stages."""
 
-SHARES = (0.35, 0.5, 0.7, 1.0)
+SHARES = (0.35, 0.6, 0.85, 1.2)
 """Of the peer's LUT4: the budgets that are tried on a table, until one is as accurate."""
 
 MNIST_SEEDS = (0, 1, 2)
