@@ -14,6 +14,7 @@ import argparse
 import os
 import subprocess
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +41,9 @@ FROZEN = {"frozen": True, "packed": True, "device": peer.DEVICE.name}
 CHAINS_PER_STAGE = 3
 """How the peer is pipelined. Our core is then given as many clocks as it has stages."""
 
-SHARES = (0.35, 0.6, 0.85, 1.2)
-"""Of the peer's LUT4: the budgets that are tried on a table, until one is as accurate."""
+SHARES = (0.55, 0.85)
+"""Our budgets on a table, as shares of the peer's LUT4. ``max_lut`` allows for a quantiser and a
+longer pipeline than these cores have, so the first comes to about half."""
 
 MNIST_SEEDS = (0, 1, 2)
 
@@ -121,32 +123,19 @@ def hgq(python: Path, data: dict[str, Data], work: Path) -> Row:
     }
 
 
-def smallest_reaching(theirs: Row, data: dict[str, Data], work: Path) -> tuple[int, Model]:
-    """The first budget that gives the peer's validation accuracy, or else the nearest to it."""
-    tried = []
-    for size in (round(share * theirs["lut4"]) for share in SHARES):
-        recipe = {"method": "auto", "frozen": True, "max_lut": size}
-        model = trained(
-            work / f"{size}.bw", lambda r=recipe: birdwing.train(data["train"], r, jobs=1)
-        )
-        tried.append((accuracy(model, data["validation"]), -size, model))
-        if tried[-1][0] >= theirs["validation"]:
-            break
-    _, size, model = max(tried, key=lambda each: each[:2])
-    return -size, model
-
-
 def tables(options: argparse.Namespace) -> Iterator[Row]:
     for path in options.tables:
         data, work = split(path), options.work / path.stem
-        theirs = peer.cached(
-            work / "hgq.json", lambda d=data, w=work: hgq(options.python, d, w / "hgq")
-        )
+        theirs = peer.cached(work / "hgq.json", partial(hgq, options.python, data, work / "hgq"))
         yield {"work": path.stem, "design": "HGQ2", **theirs}
-        size, model = smallest_reaching(theirs, data, work)
-        ours = routed(model, data["test"], work / f"core{size}", latency=theirs["latency_clocks"])
-        validation = accuracy(model, data["validation"])
-        yield {"work": path.stem, "design": f"max_lut {size}", "validation": validation, **ours}
+        for size in (round(share * theirs["lut4"]) for share in options.shares):
+            recipe = {"method": "auto", "frozen": True, "max_lut": size}
+            model = trained(work / f"{size}.bw", partial(birdwing.train, data["train"], recipe))
+            ours = routed(
+                model, data["test"], work / f"core{size}", latency=theirs["latency_clocks"]
+            )
+            validation = accuracy(model, data["validation"])
+            yield {"work": path.stem, "design": f"max_lut {size}", "validation": validation, **ours}
 
 
 def mnist(options: argparse.Namespace) -> Iterator[Row]:
@@ -154,7 +143,7 @@ def mnist(options: argparse.Namespace) -> Iterator[Row]:
     train, test = (birdwing.load_data(options.folder, part) for part in ("train", "test"))
     for seed in MNIST_SEEDS:
         model = trained(
-            options.work / f"mnist{seed}.bw", lambda s=seed: birdwing.train(train, "frozen", seed=s)
+            options.work / f"mnist{seed}.bw", partial(birdwing.train, train, "frozen", seed=seed)
         )
         row = {"work": "MNIST", "design": f"seed {seed}", "accuracy": accuracy(model, test)}
         if seed == MNIST_SEEDS[0]:
@@ -196,6 +185,7 @@ def main() -> None:
     on_tables = command("tables", tables)
     on_tables.add_argument("python", type=Path)
     on_tables.add_argument("tables", type=Path, nargs="+")
+    on_tables.add_argument("--shares", type=float, nargs="+", default=SHARES)
     command("mnist", mnist).add_argument("folder", type=Path)
     command("growth", growth)
     options = parser.parse_args()
