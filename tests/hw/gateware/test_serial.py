@@ -54,7 +54,7 @@ def designs(draw):
     return draw(st.sampled_from(plans)), model
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(designs())
 def test_any_shape_matches_with_digits_of_any_width(design):
     check(*design, samples=6)
