@@ -20,7 +20,8 @@ PLANE_LIMIT = 8.0
 """Outputs saturate here from the first step, so that the weights grow into the narrow formats."""
 
 _FIRST_BIAS = 1.5
-"""A projection that rounds to zero has no gradient, so each starts away from it."""
+"""A projection that rounds to zero has no gradient, so where outputs round from the first step,
+each starts away from zero."""
 
 
 def train_frozen_committee(
@@ -42,8 +43,10 @@ def train_frozen_committee(
         replace(layer, limit=limit)
         for layer, limit in zip(model.network.layers[kept:], limits, strict=True)
     )
-    last = replace(last, bias=np.full(last.weights.shape[:2], _FIRST_BIAS, np.float32))
+    pruning = recipe.pruning or Pruning()
+    if pruning.rounding == "gradual":
+        last = replace(last, bias=np.full(last.weights.shape[:2], _FIRST_BIAS, np.float32))
     model = replace(model, network=replace(model.network, layers=(*scaling.layers, *front, last)))
-    tuner = PruningTuner(model, kept, recipe.max_lut, recipe.tuning, recipe.pruning or Pruning())
+    tuner = PruningTuner(model, kept, recipe.max_lut, recipe.tuning, pruning)
     words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
     return descend(tuner, words, CommitteeLoss(committee_of(model), classes), recipe.tuning, rng)
