@@ -9,6 +9,7 @@ files are cross-validated, so that every row is scored once. The first fold's co
 """
 
 import argparse
+import csv
 import warnings
 from dataclasses import dataclass
 from io import StringIO
@@ -73,7 +74,7 @@ def split_lines(path: Path, file: File) -> tuple[list[str], list[str]]:
 def peer_table(rows: list[str], head: list[str], file: File) -> tuple[pd.DataFrame, pd.Series]:
     text = StringIO("".join(rows))
     frame = pd.read_csv(text, sep=file.separator, header=None, na_values="?", skipinitialspace=True)
-    names = head[0].strip().split(",") if len(head) == 1 else range(1, frame.shape[1] + 1)
+    names = next(csv.reader(head)) if len(head) == 1 else range(1, frame.shape[1] + 1)
     frame.columns = list(map(str, names))
     labels = frame.pop(file.label or frame.columns[-1]).astype(str)
     return frame.drop(columns=list(file.drop)).dropna(axis=1, how="all"), labels
