@@ -57,7 +57,6 @@ FILES = {
     "ecoli.data": File(header=False, drop=("1",), separator=r"\s+"),
     "horse-colic.data": File("24", header=False, drop=("3",), separator=r"\s+"),
     "hypothyroid.arff": File(),
-    "soybean.arff": File(),
 }
 
 
