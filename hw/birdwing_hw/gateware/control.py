@@ -85,7 +85,9 @@ class Control(wiring.Component):
         data = Signal(WORD_BITS, reset_less=True)
         subspaces = Signal.like(self.live, init=self._image.live, reset_less=True)
         row, bank = address[2:][: plan.row_bits], address[2 + plan.row_bits : -1]
-        m.d.comb += [ring.row.eq(row), ring.bank.eq(bank), ring.data.eq(data)]
+        # Where every store has one row, the ring's one bit for it is never read. It is not tied
+        # low, since Yosys can fail on the initial values of a chain of constant registers.
+        m.d.comb += [ring.row.eq(address[2:]), ring.bank.eq(bank), ring.data.eq(data)]
         m.d.comb += self.live.eq(subspaces)
         is_open = Signal()
         paused = Signal()
@@ -118,7 +120,9 @@ class Control(wiring.Component):
             return register(m, condition, f"is_{name}")
 
         in_memory = address[-1]
-        in_stores = [decoded(hit, f"in_{name}") for name, hit in self._store_hits().items()]
+        in_stores = [
+            decoded(hit, f"in_{name}") for name, hit in self._store_hits(bank, row).items()
+        ]
         memory = register(m, in_memory & Cat(in_stores).any(), "is_memory")
         readable = decoded(address <= max(Register), "register")
         control, identity, live = (
@@ -192,14 +196,12 @@ class Control(wiring.Component):
             m.d.sync += [loaded.eq(nonzero), subspaces.eq(Mux(nonzero, data, subspaces))]
         return m
 
-    def _store_hits(self) -> dict[str, Value]:
+    def _store_hits(self, bank: Value, row: Value) -> dict[str, Value]:
         """For each store, whether the address lies in it."""
         hits = {}
         for name, (first, store) in self._image.plan.stores.items():
             banks = range(first, first + len(store.bank_widths))
-            hits[name] = _among(self.ring_out.bank, banks) & _among(
-                self.ring_out.row, range(store.depth)
-            )
+            hits[name] = _among(bank, banks) & _among(row, range(store.depth))
         return hits
 
 
