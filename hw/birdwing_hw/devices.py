@@ -116,7 +116,7 @@ ICE40 = Family(
             'setattr -set ram_style "huge" m:*_single_port',
             "synth_ice40 -run :coarse",
             # Its own -dsp would leave products of under 11 bits in logic.
-            "opt -nodffe -nosdff; wreduce",
+            "opt_expr; opt_clean; opt -nodffe -nosdff; wreduce",
             "techmap -map +/mul2dsp.v -map +/ice40/dsp_map.v -D DSP_NAME=$__MUL16X16"
             " -D DSP_A_MAXWIDTH=16 -D DSP_B_MAXWIDTH=16 -D DSP_A_MINWIDTH=2 -D DSP_B_MINWIDTH=2",
             "chtype -set $mul t:$__soft_mul",
