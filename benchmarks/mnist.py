@@ -24,10 +24,10 @@ import birdwing
 from birdwing import Data, Model
 
 DOCS = Path(__file__).parent.parent / "docs"
-RECIPES = ("frozen", "fastest", "fast", "accurate", "compact", "tiny", "perceptron")
+RECIPES = ("fastest", "fast", "accurate", "compact", "tiny", "perceptron")
 STOCK = "fast, stock flow"
-DESIGNS = (*RECIPES[:3], STOCK, *RECIPES[3:], "da4ml")
-OPTIONS = {"compact": {"spare_members": 2}, "frozen": {"packed": True}}
+DESIGNS = (*RECIPES[:2], STOCK, *RECIPES[2:], "da4ml")
+OPTIONS = {"compact": {"spare_members": 2}}
 SEEDS = (0, 1, 2)
 PUBLISHED = {"FINN": (12.3e6, 0.958)}
 """From the abstract of arXiv 1612.07119."""
@@ -176,7 +176,6 @@ def plot(rows: dict[str, Row], path: Path) -> None:
     reloadable = {k: v for k, v in points.items() if rows[k]["reloadable"] and k != STOCK}
     groups = (
         ("Birdwing, reloadable", "o", reloadable),
-        ("Birdwing, constant weights", "D", {"frozen": points["frozen"]}),
         ("Peer in the same flow, constant weights", "s", {"da4ml": points["da4ml"]}),
         ("Published, on a Xilinx ZC706", "x", PUBLISHED),
     )
