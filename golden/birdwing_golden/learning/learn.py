@@ -29,6 +29,9 @@ _SAMPLES_AT_ONCE = 2048
 _RETUNING_RATE_SHARE = 0.3
 """A trained committee is tuned again at this share of its recipe's learning rate."""
 
+_LEAST_STEPS = 1000
+"""New members start at random, so they need this many even if the model's tuning stopped early."""
+
 _MAX_DECAY = 0.03
 _JITTER = 0.05
 _FRESH = 0.5
@@ -242,7 +245,8 @@ def _by_tuning(
     grown = with_members(model, planes, classes, lesson.labels)
     frozen = [len(layer.weights) for layer in model.network.layers]
     # The frozen members do not decay, so strong decay would keep the new ones from winning.
-    settings = settings.model_copy(update={"decay": min(settings.decay, _MAX_DECAY)})
+    decay, steps = min(settings.decay, _MAX_DECAY), max(settings.min_steps, _LEAST_STEPS)
+    settings = settings.model_copy(update={"decay": decay, "min_steps": steps})
     return retune(grown, pool, pool.repeats(rng), settings, frozen, rng)
 
 

@@ -69,7 +69,8 @@ def test_what_the_recipe_sets_stays():
 def test_a_new_word_is_learned_from_its_raw_clips():
     clips, words = chirps(90)
     x, known = padded(clips), words != "up"
-    model = trained(x[known], words[known], points=32, bands=8)
+    # The first two words need no order in time, so validation would average it away.
+    model = trained(x[known], words[known], points=32, bands=8, rows=8)
     base = remember(model, x[known], words[known])
     learned = learn(model, base, x[~known], words[~known]).model
     clips, words = chirps(30, seed=1)
