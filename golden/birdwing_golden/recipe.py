@@ -213,6 +213,10 @@ class Recipe(Section):
     table_tuning: Tuning | None = None
     pruning: Pruning | None = None
 
+    def input_for(self, shape: tuple[int, ...]) -> Input:
+        """The input's settings for samples of ``shape``."""
+        return (len(shape) == 1 and self.table_input) or self.input
+
     @property
     def fits_values(self) -> bool:
         """Whether the data's ``y`` holds real numbers to approximate, rather than labels."""

@@ -49,7 +49,7 @@ def train(
             within = partial(choose_recipe, shortage=shortage)
             choose = choose_frozen_recipe if recipe.prunes else within
             recipe = choose(x, _classes(x, y)[1], recipe, seed, train, groups)
-        settings = (x.ndim == 2 and recipe.table_input) or recipe.input
+        settings = recipe.input_for(x.shape[1:])
         names = None if names is None else tuple(names)
         if recipe.fits_values:
             values = _values(y, len(x))

@@ -140,7 +140,7 @@ def port_results(model: Model, words: Ints) -> Ints:
     """``expected_results`` for the rows that ``port_words`` gives."""
     if front := model.front:
         features = front.windows(words.reshape(len(words), -1, front.channels)).features
-        words = model.intake.word.saturate(features.astype(np.int64))
+        words = model.front_words(features)
     return expected_results(model, words)
 
 
@@ -158,7 +158,7 @@ def power_of_two(least: int) -> int:
 
 def _to_bytes(values: Ints, bits: int) -> Ints:
     size = -(-bits // 8)
-    wide = np.ascontiguousarray(values).astype(f"<i{power_of_two(size)}", order="C")
+    wide = np.ascontiguousarray(values, f"<i{power_of_two(size)}")
     data = wide.view(np.uint8).reshape(*values.shape, -1)[..., :size]
     if bits % 8:
         single = np.unpackbits(data, axis=-1, count=bits, bitorder="little")

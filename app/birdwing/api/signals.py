@@ -36,7 +36,7 @@ def follow(model: Model, recording: Source) -> Heard:
     if len(x) > 1:
         raise InputError(f"the data is {len(x):,} clips or windows, not one recording: use predict")
     found = model.front.windows(model.front.samples(x))
-    words = model.intake.word.saturate(found.features.astype(np.int64))
+    words = model.front_words(found.features)
     classes = model.fixed.decide(words).classes if len(words) else np.zeros(0, np.int64)
     return Heard(found.times, model.labels(classes))
 

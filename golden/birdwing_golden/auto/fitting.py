@@ -81,7 +81,7 @@ class Limit:
 
     def _judge(self, recipe: Recipe) -> str | None:
         assert self._shortage
-        scaling = self._scaling((self._few.ndim == 2 and recipe.table_input) or recipe.input)
+        scaling = self._scaling(recipe.input_for(self._few.shape[1:]))
         classes, rng = np.arange(len(self._few)), np.random.default_rng(0)
         with listening(None):
             labels = tuple(classes.tolist())

@@ -34,7 +34,7 @@ def train_frozen_committee(
 ) -> Model:
     """Train on ``x`` and its class indices, behind ``scaling``, with a recipe that prunes."""
     assert recipe.tuning
-    if ((x.ndim == 2 and recipe.table_input) or recipe.input).scaling == "standard":
+    if recipe.input_for(x.shape[1:]).scaling == "standard":
         scaling = narrowed(scaling, x)
     words, kept = scaling.words(x), len(scaling.layers)
     model = untuned_model(words, classes, labels, scaling, recipe, rng)

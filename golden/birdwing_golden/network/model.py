@@ -148,6 +148,10 @@ class Model:
                 return scaled
         return word.round(scaled.astype(np.float64)).astype(np.int64)
 
+    def front_words(self, features: Array) -> Ints:
+        """The input words for rows of integer ``features`` that the front end gave."""
+        return self.intake.word.saturate(features.astype(np.int64))
+
     def classify(self, x: Array, *, fixed: bool = True) -> Ints:
         """The class index of each sample, by the integer model or by the float one."""
         if fixed:

@@ -41,9 +41,9 @@ class Recordings:
         assert model.front
         found = [model.front.windows(signal[None]) for signal in signals]
         firsts = np.cumsum([0, *(len(one.times) for one in found)])
-        features = np.concatenate([one.features for one in found]).astype(np.int64)
+        features = np.concatenate([one.features for one in found])
         times = np.concatenate([one.times for one in found])
-        return cls(signals, firsts, times, model.intake.word.saturate(features))
+        return cls(signals, firsts, times, model.front_words(features))
 
     def run(self, numbers: Ints) -> Run:
         """The recordings with these ``numbers``, one after another."""
