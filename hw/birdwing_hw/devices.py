@@ -53,6 +53,8 @@ class Family:
     since nextpnr does not time all that is inside them."""
     ram_wake_clocks: int = 0
     """For how long after configuration block RAMs may read as zeros."""
+    shares_chains: bool = True
+    """Whether adders may share a carry chain. That puts one net on both operands of a cell."""
     floorplanned: bool = False
     """Whether the hard blocks get their sites before nextpnr places the rest."""
     spreading_placer: tuple[str, ...] = ()
@@ -139,6 +141,8 @@ ICE40 = Family(
     gated_adders=False,
     chain_luts=1,
     likely_mhz=40,
+    # nextpnr's router can loop for ever on such a cell: YosysHQ/nextpnr#1341.
+    shares_chains=False,
     # IceStorm's database gives a multiplier 9 ns.
     hard_block_mhz=((None, 50.0),),
     ram_wake_clocks=512,

@@ -1,17 +1,45 @@
 """Running the YoWASP builds of Yosys and nextpnr, and the bitstream packers."""
 
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
+from math import inf
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from birdwing_golden.errors import CheckError
 from birdwing_golden.termination import ending_cleanly
 
 from ..devices import Device, Family
+
+_LEFT_TO_ROUTE = re.compile(rb"Info: +(?:\d+ \|[ \d]+\|[ \d]+\| +|iter=.* overused=)(\d+)")
+"""The arcs that nextpnr's first router has left, or the wires that its second one overuses."""
+
+_PATIENCE = 300
+
+
+def is_stuck(lines: Iterable[bytes]) -> bool:
+    """Read a log until it ends, or until a router has long made no progress. nextpnr sets itself
+    no limit, and would go on for ever."""
+    fewest, waited = inf, 0
+    for line in lines:
+        if report := _LEFT_TO_ROUTE.match(line):
+            left = int(report[1])
+            fewest, waited = (left or inf, 0) if left < fewest else (fewest, waited + 1)
+            if waited == _PATIENCE:
+                return True
+    return False
+
+
+def _logged(lines: Iterable[bytes], log: BinaryIO) -> Iterator[bytes]:
+    for line in lines:
+        log.write(line)
+        yield line
 
 
 def _run(module: str, function: str, arguments: Sequence[str], folder: Path, tool: str) -> None:
@@ -25,12 +53,22 @@ def _run(module: str, function: str, arguments: Sequence[str], folder: Path, too
     command = [sys.executable, "-P", "-c", program, *arguments]
     # A tool that is stopped leaves its temporary files behind.
     scratch = TemporaryDirectory(prefix="birdwing-", ignore_cleanup_errors=True)
-    with ending_cleanly(), scratch, log.open("w") as output:
+    with ending_cleanly(), scratch, log.open("wb", buffering=0) as output:
         environment = os.environ | {"TMPDIR": scratch.name}
-        status = subprocess.run(
-            command, cwd=folder, env=environment, stdout=output, stderr=output, check=False
-        )
-    if status.returncode:
+        with subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=PIPE, stderr=STDOUT
+        ) as process:
+            try:
+                assert process.stdout
+                if is_stuck(_logged(process.stdout, output)):
+                    raise CheckError(
+                        f"{tool} is stuck, and routes no more wires. "
+                        f"Try another seed or a smaller core (see {log})"
+                    )
+            except BaseException:
+                process.kill()
+                raise
+    if process.returncode:
         lines = log.read_text(errors="replace").splitlines()
         errors = [line for line in lines if "ERROR" in line] or [*filter(None, lines)][-1:]
         raise CheckError(f"{tool} failed: {' '.join(errors[:2])} (see {log})")

@@ -47,6 +47,15 @@ class Cell(NamedTuple):
     outputs: range
     part: str
 
+    @property
+    def operands(self) -> tuple[tuple[Bit, ...], tuple[Bit, ...]]:
+        return self.inputs[: len(self.outputs)], self.inputs[len(self.outputs) :]
+
+    @property
+    def joints(self) -> list[int]:
+        """Where an adder has one signal on both operands. No carry passes through there."""
+        return [n for n, (a, b) in enumerate(zip(*self.operands, strict=True)) if a == b > ONE]
+
 
 class Netlist:
     """Cells, each after those that drive it. Constants fold, and equal cells are made once."""

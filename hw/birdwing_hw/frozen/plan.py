@@ -34,6 +34,11 @@ class FrozenPlan(Plan):
         return self.inlet.latency + self.schedule.registers
 
     @property
+    def shares_chains(self) -> bool:
+        """A core for no particular chip must route on all."""
+        return bool(self.device and self.device.family.shares_chains)
+
+    @property
     def datapath_parts(self) -> Parts:
         circuit, inlet = self.circuit, self.inlet
         adders = [cell for cell in circuit.cells if cell.truth is None]
@@ -44,7 +49,8 @@ class FrozenPlan(Plan):
         paired = min(len(held), luts)
         gathered = (inlet.groups - 1) * inlet.lanes * inlet.intake.bits
         registers = sum(held) - paired + gathered + self.schedule.registers
-        return Parts(Logic(paired, luts - paired, registers, adders=len(adders), gates=absorbed))
+        chains = sum(1 if self.shares_chains else len({0, *cell.joints}) for cell in adders)
+        return Parts(Logic(paired, luts - paired, registers, adders=chains, gates=absorbed))
 
 
 def plan_frozen(model: Model, options: CoreOptions) -> FrozenPlan:

@@ -16,6 +16,7 @@ SMALL = {"features": 6, "shared": ((3, 2),), "planes": (4,), "output_bits": 4, "
     ("shape", "options"),
     [
         ({}, {}),
+        ({}, {"device": "ecp5-25k"}),
         ({"kind": "centred", "members": 1}, {"latency": 2, "packed": True}),
         ({"kind": "maximum", "activation": "sigmoid", "word": (8, True)}, {"latency": 4}),
         ({"kind": None, "functions": 3}, {"latency": 2}),

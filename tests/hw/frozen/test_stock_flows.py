@@ -1,10 +1,12 @@
 """A frozen core is right in Yosys's own flows, which find no RAM or multiplier in it."""
 
+import json
 import re
 
 import pytest
 
 import birdwing
+from birdwing_hw.flow.yowasp import run_yosys
 from random_models import random_model
 from stock_flows import check_core
 
@@ -25,3 +27,14 @@ def core(tmp_path_factory):
 def test_the_netlist_passes_the_test_bench(core, flow, yosys, tmp_path):
     assert check_core(core, flow, yosys, tmp_path).startswith("PASS")
     assert not HARD_BLOCKS.search((tmp_path / "cells.v").read_text())
+
+
+def test_no_carry_cell_of_an_ice40_has_one_net_on_both_operands(core, tmp_path):
+    """nextpnr's router can loop for ever on such a cell."""
+    assert any(cell.joints for cell in core.plan.circuit.cells if cell.truth is None)
+    (tmp_path / "core.v").write_text(core.verilog[0].read_text())
+    run_yosys(["read_verilog core.v", "synth_ice40 -json core.json"], tmp_path)
+    cells = json.loads((tmp_path / "core.json").read_text())["modules"][core.info.name]["cells"]
+    carries = [cell["connections"] for cell in cells.values() if cell["type"] == "SB_CARRY"]
+    assert carries
+    assert not [pins for pins in carries if pins["I0"] == pins["I1"] and pins["I0"] != ["0"]]

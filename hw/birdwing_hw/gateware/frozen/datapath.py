@@ -6,21 +6,21 @@ No table is written as a memory or a ``case``, so synthesis finds no RAM to infe
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 
 from amaranth import Cat, Const, Module, Signal, Value
 
 from ...frozen.circuit import Circuit
-from ...frozen.netlist import Bit, Cell, cofactors, net_of, truth_table
+from ...frozen.netlist import ONE, Bit, Cell, cofactors, net_of, truth_table
+from ...frozen.plan import FrozenPlan
 from ...frozen.timing import Schedule, lifetimes
 from ..pipeline import register
 
 
-def datapath(
-    m: Module, circuit: Circuit, schedule: Schedule, features: Sequence[Value]
-) -> list[Value]:
+def datapath(m: Module, plan: FrozenPlan, features: Sequence[Value]) -> list[Value]:
     """The circuit's outputs for ``features``, ``schedule.registers`` clocks later."""
-    wires = _Wires(m)
+    circuit, schedule, wires = plan.circuit, plan.schedule, _Wires(m, plan.shares_chains)
     parts = {net: cell.part for cell in circuit.cells for net in cell.outputs}
     for number, (bits, feature) in enumerate(zip(circuit.inputs, features, strict=True)):
         wires.assign(map(net_of, bits), feature)
@@ -60,8 +60,8 @@ def _side_by_side(circuit: Circuit, schedule: Schedule) -> list[list[list[Cell]]
 class _Wires:
     """Where each net is to be found in the clock that is being written."""
 
-    def __init__(self, m: Module) -> None:
-        self._m = m
+    def __init__(self, m: Module, shares_chains: bool) -> None:
+        self._m, self._shares_chains = m, shares_chains
         self._places: dict[int, tuple[Value, int]] = {}
         self._names: Counter[str] = Counter()
 
@@ -81,10 +81,10 @@ class _Wires:
         return joined ^ inverted if inverted else joined
 
     def compute(self, cells: list[Cell]) -> None:
-        inputs, truth, _, part = cells[0]
+        truth, part = cells[0].truth, cells[0].part
         nets = [net for cell in cells for net in cell.outputs]
         if truth is None:
-            name, value = "sum", self.read(inputs[: len(nets)]) + self.read(inputs[len(nets) :])
+            name, value = "sum", self._sum(cells[0])
         else:
             columns = zip(*(cell.inputs for cell in cells), strict=True)
             name, value = "gates", _bitwise(truth, list(map(self.read, columns)))
@@ -93,6 +93,17 @@ class _Wires:
         self._names[name] += 1
         self._m.d.comb += signal.eq(value)
         self.assign(nets, signal)
+
+    def _sum(self, adder: Cell) -> Value:
+        """Unless chains are shared, each joint starts a new one, as ``signal + 1``. That makes the
+        same carry, and the joint's own sum is the carry out of the chain before it."""
+        a, b = adder.operands
+        joints = [] if self._shares_chains else adder.joints
+        ends = [*joints, len(a)]
+        pieces = [self.read(a[: ends[0]]) + self.read(b[: ends[0]]) if ends[0] else Const(0, 1)]
+        for joint, end in pairwise(ends):
+            pieces.append((self.read(a[joint:end]) + self.read([ONE, *b[joint + 1 : end]]))[1:])
+        return Cat(pieces)
 
 
 def _bitwise(truth: int, inputs: list[Value]) -> Value:

@@ -31,6 +31,6 @@ class FrozenStage(Stage):
             earlier = hold(m, Cat(features[: inlet.lanes]), self.i.valid, f"group{group}")
             features = split(earlier, inlet.intake.bits) + features
         whole = self.i.valid & counter(m, inlet.groups, self.i.valid, "group").at_end
-        results = datapath(m, plan.circuit, plan.schedule, features[: inlet.features])
+        results = datapath(m, plan, features[: inlet.features])
         drive(m, self.o, delay_pulse(m, whole, plan.schedule.registers, "valid"), results)
         return m
