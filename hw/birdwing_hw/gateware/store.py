@@ -1,7 +1,9 @@
 """A store of loadable weights, and the ring bus that reaches it."""
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import islice
+from operator import or_
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Module, Mux, Signal, Value
@@ -13,7 +15,7 @@ from ..plan.estimate import Allotment
 from ..plan.folded import FoldedPlan
 from ..plan.parts import RamShape, levels
 from ..plan.store import WORD_BITS
-from .pipeline import choose, delay_pulse, register
+from .pipeline import delay_pulse, register
 from .ram import WritePort, ram
 
 
@@ -104,9 +106,21 @@ class Store(wiring.Component):
                 ram(m, self._allotment, shape, read_row, name=label, write=port, init=init.tolist())
             )
             m.d.comb += self.words[first + place].eq(words[-1])
-        word = register(m, choose(select, words), f"{name}_word")
+        word = _read_back(m, select, words, name)
         m.d.sync += data.eq(Mux(register(m, here & peek, f"{name}_answers"), word, ring.data))
         return Ring(bank, row, data, write, peek)
+
+
+def _read_back(m: Module, select: Value, words: list[Value], name: str) -> Value:
+    """``words[select]``, a clock later. ``select`` must be steady from the clock before.
+
+    A station's RAMs lie far apart, so each pair has a register with only one LUT in front of it.
+    """
+    if len(words) > 1:
+        chosen = (register(m, select == n, f"{name}_reads{n}") for n in range(len(words)))
+        words = [word & bit.replicate(len(word)) for word, bit in zip(words, chosen, strict=True)]
+    pairs = (reduce(or_, words[n : n + 2]) for n in range(0, len(words), 2))
+    return reduce(or_, (register(m, pair, f"{name}_pair{n}") for n, pair in enumerate(pairs)))
 
 
 def _cut(words: list[Value], widths: tuple[int, ...]) -> Iterator[Value]:

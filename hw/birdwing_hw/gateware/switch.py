@@ -73,6 +73,7 @@ class Switch(wiring.Component):
                 m.d.sync += origin.eq(origin + count % plan.depth)
         if any(port.handovers for port in plan.ports):
             arriving = counter(m, count, feed.valid, "arriving").value
+        caught = [delay(m, x, plan.catch_delay, f"caught{n}") for n, x in enumerate(feed.lanes)]
         loads = {
             step: delay_pulse(m, self.begin, step, f"handover{step}")
             for step in sorted({step for port in plan.ports for step in port.handovers})
@@ -87,7 +88,8 @@ class Switch(wiring.Component):
                 values = [delay(m, x, plan.wire_delay, f"{name}_{n}") for n, x in enumerate(values)]
             elif port.handovers:
                 arrives = feed.valid & (arriving == int(port.beats[0]))
-                values = [hold(m, x, arrives, f"{name}_next{n}") for n, x in enumerate(values)]
+                arrives = delay_pulse(m, arrives, plan.catch_delay, f"{name}_arrives")
+                values = [hold(m, caught[n], arrives, f"{name}_next{n}") for n in port.lanes]
                 for step in port.handovers:
                     values = [hold(m, x, loads[step], f"{name}_{n}") for n, x in enumerate(values)]
             else:
@@ -121,13 +123,16 @@ def switched(
 
 
 def _gather(m: Module, feed: Beats, sample_beats: int, count: int) -> Beats:
-    """Catch each ``count`` of a sample's beats side by side."""
+    """Catch each ``count`` of a sample's beats side by side.
+
+    A slot loads in every clock until its beat has come, so ``valid`` reaches no data register.
+    """
     slot = Signal(count, init=1)
     full = slot[-1] | counter(m, sample_beats, feed.valid, "gathered").at_end
     with m.If(feed.valid):
         m.d.sync += slot.eq(Mux(full, 1, slot.shift_left(1)))
     lanes: list[Value] = [
-        hold(m, value, feed.valid & slot[n], f"slot{n}_{lane}")
+        hold(m, value, slot[n], f"slot{n}_{lane}")
         for n in range(count)
         for lane, value in enumerate(feed.lanes)
     ]

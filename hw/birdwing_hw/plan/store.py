@@ -17,8 +17,6 @@ STORE_LATENCY = 1 + RAM_LATENCY
 
 _RING_REGISTERS = 14
 """A station's copy of the bank's number and of the strobes, and what it decodes from them."""
-_LUTS_PER_READ_BACK_BIT = 0.55
-"""Of the multiplexer that picks a bank, whose first two inputs share a register's LUT."""
 
 
 @dataclass(frozen=True)
@@ -68,9 +66,11 @@ class StorePlan:
     def parts(self) -> Parts:
         widths, row = self.bank_widths, levels(self.depth)
         passing = Logic(cells=WORD_BITS + 2, registers=row + _RING_REGISTERS)
-        station = passing + Logic(
-            cells=row + widths[0] * (len(widths) > 1), registers=widths[0] * (len(widths) == 1)
-        )
-        read_back = Logic(cells=len(widths), luts=_LUTS_PER_READ_BACK_BIT * sum(widths[2:]))
+        station = passing + Logic(cells=row)
+        read_back = Logic(cells=1, registers=widths[0])
+        if len(widths) > 1:
+            # A register for each pair of banks. A station's last LUT can join two of those.
+            joining = sum(widths[4 :: self.station_banks])
+            read_back = Logic(cells=2 * len(widths) + sum(widths[::2]), luts=joining)
         rams = Counter({RamShape(self.depth, width): n for width, n in Counter(widths).items()})
         return Parts(station * self.stations + read_back, rams=rams)

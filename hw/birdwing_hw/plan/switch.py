@@ -48,6 +48,8 @@ SELECT_DELAY = TAP_LEAD - 1 - RAM_LATENCY
 HANDOVER = TAP_LEAD - 2
 """The last step at which a register can load a value for the first taps."""
 
+_MANY_PORTS = 8
+
 FIRST_START = 2
 """The first clock at which a stage can take a step."""
 
@@ -224,19 +226,30 @@ class SwitchPlan:
         return self._timing[1]
 
     @cached_property
-    def ports(self) -> list[Port]:
-        """One port for each sequence of beats that some tap needs."""
+    def _tap_groups(self) -> list[list[int]]:
+        """The taps that need each sequence of beats."""
         groups: dict[bytes, list[int]] = {}
         columns = np.ascontiguousarray(self._beats.T)
         for tap in np.flatnonzero(self.sources.max(axis=0) != PADDING).tolist():
             groups.setdefault(columns[tap].tobytes(), []).append(tap)
+        return list(groups.values())
+
+    @property
+    def catch_delay(self) -> int:
+        """Clocks before a register catches its beat. Many ports lie far apart, so the beat and
+        each port's enable get a clock to travel. No start is later for it."""
+        return int(len(self._tap_groups) >= _MANY_PORTS)
+
+    @cached_property
+    def ports(self) -> list[Port]:
         ports = []
-        for taps in groups.values():
+        for taps in self._tap_groups:
+            beats = self._beats[:, taps[0]]
             # The lanes that any of these taps reads. Adding one puts PADDING in the bin left out.
             lanes = np.flatnonzero(np.bincount(self.sources[:, taps].ravel() + 1)[1:])
-            handovers = self._handovers(columns[taps[0]])
+            handovers = self._handovers(beats)
             buffered = self.wire_delay is None and not handovers
-            ports.append(Port(columns[taps[0]], lanes, taps, handovers, buffered))
+            ports.append(Port(beats, lanes, taps, handovers, buffered))
         return ports
 
     def _handovers(self, beats: Ints) -> tuple[int, ...]:
@@ -248,8 +261,9 @@ class SwitchPlan:
         """
         if self.wire_delay is not None or (beats != beats[0]).any():
             return ()
-        arrives = int(self.feed.latest[beats[0]]) - self.start
-        overwritten = int(self.feed.earliest[beats[0]]) + self.interval - self.start
+        start = self.start - self.catch_delay
+        arrives = int(self.feed.latest[beats[0]]) - start
+        overwritten = int(self.feed.earliest[beats[0]]) + self.interval - start
         if overwritten >= HANDOVER:
             return (HANDOVER,)
         relay = max(arrives + 1, 0)
@@ -301,6 +315,8 @@ class SwitchPlan:
             else:
                 stages = 1 + len(port.handovers) if self.wire_delay is None else self.wire_delay
                 logic += Logic(registers=width * stages)
+        if catching := sum(bool(port.handovers) for port in self.ports):
+            logic += Logic(registers=self.catch_delay * (bits * self.feed.lanes + catching))
         if rams:
             logic += Logic(cells=2 * levels(self.depth), registers=4, adders=1)
         logic += self._gathering

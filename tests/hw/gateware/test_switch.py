@@ -31,6 +31,7 @@ def kind(plan):
     [
         (IN_ORDER, 3, (1, 2, 1, 3), None, "wire"),
         (IN_ORDER, 3, (1, 1, 4, 3), None, "register"),
+        (IN_ORDER, 1, (1, 1, 4, 3), None, "register"),
         (TRANSPOSED, 3, (1, 1, 1, 3), None, "RAM"),
         (TRANSPOSED, 1, (1, 1, 2, 2), 3, "RAM"),
         (IN_ORDER, 2, (1, 1, 1, 3), 3, "RAM"),
