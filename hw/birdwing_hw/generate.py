@@ -27,19 +27,20 @@ def generate(
     options: CoreOptions | None = None,
     name: str = DEFAULT_NAME,
     *,
-    plan: Plan | None = None,
+    planned: Callable[[Plan], None] | None = None,
     extra_files: Callable[[CoreInfo, Model, Core], Mapping[str, bytes]] | None = None,
 ) -> CoreFolder:
     """Write the Verilog, a copy of the model and ``core.json``; on failure, change nothing.
 
-    A core that cannot fit the device named in ``options`` is refused. Pass ``plan`` if
-    ``plan_for`` has been called with these options already. ``extra_files`` gives more
-    files to write, by name.
+    A core that cannot fit the device named in ``options`` is refused. ``planned`` is given
+    the plan before any Verilog is made. ``extra_files`` gives more files to write, by name.
     """
     check_name(name)
     needs_model = check_target(Path(folder), name, model)
     options = options or CoreOptions()
-    plan = plan or plan_for(model, options)
+    plan = plan_for(model, options)
+    if planned:
+        planned(plan)
     if options.device:
         check_fits(plan, model, options)
     with progress.task("Writing Verilog"):

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from birdwing_golden.network.model import Model
-from birdwing_hw.folder import CoreFolder, check_target
-from birdwing_hw.names import DEFAULT_NAME, check_name
+from birdwing_hw.folder import CoreFolder
+from birdwing_hw.names import DEFAULT_NAME
 from birdwing_hw.plan import estimate as estimator
 from birdwing_hw.plan.options import CoreOptions
 from birdwing_hw.plan.schedule import Plan
@@ -42,18 +42,16 @@ def generate(
     **options: Any,
 ) -> CoreFolder:
     """Write a core's folder. ``announce`` is given the estimate before the Verilog is written."""
-    check_name(name)
-    check_target(Path(folder), name, model)
-    settings = CoreOptions(**options)
-    plan = plan_for(model, settings)
-    if announce:
-        announce(_figures(plan))
-
     from birdwing_hw.generate import generate as write
 
     from ..drivers import driver_files
 
-    return write(model, folder, settings, name, plan=plan, extra_files=driver_files)
+    def planned(plan: Plan) -> None:
+        if announce:
+            announce(_figures(plan))
+
+    settings = CoreOptions(**options)
+    return write(model, folder, settings, name, planned=planned, extra_files=driver_files)
 
 
 def _figures(plan: Plan) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from math import isfinite
 from unicodedata import normalize
 
-_GAP = re.compile(r"|\?|n/?a|nan|null|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE)
+GAPS = ("", "?", "na", "n/a", "nan", "null", "#n/a", "#nv")
+_GAP = re.compile("|".join([*map(re.escape, GAPS), "#[a-z/0]+[!?]"]), re.IGNORECASE)
 _NO_NUMBER = frozenset({"-", "--", ".", "none", "missing", "unknown"})
 _CODE = 3
 _GROUPING, _CURRENCIES = " \u00a0\u202f'\u2019", "$€£¥ \u00a0"

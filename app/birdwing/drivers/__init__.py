@@ -10,11 +10,11 @@ from birdwing_hw.gateware.verilog import axi_ports
 from birdwing_hw.info import CoreInfo
 from birdwing_hw.interface.registers import DESCRIPTIONS, MAGIC, Control, Status
 
+from ..data.cells import GAPS
 from . import quoting
 from .image_file import COLUMNS_MARK, IMAGE_MAGIC, column_table, image_file
 from .vectors import Vectors
 
-_GAPS = ("", "?", "na", "n/a", "nan", "null")
 _TEMPLATES = ("driver.h", "driver.c", "tb.v", "datasheet.md", "fusesoc.core")
 
 
@@ -45,7 +45,7 @@ def driver_files(info: CoreInfo, model: Model, core: Core) -> dict[str, bytes]:
         "vectors": Vectors.of(info, model, core.image),
         "column_table": column_table(model.schema),
         "columns_mark": COLUMNS_MARK,
-        "gap_spellings": _GAPS,
+        "gap_spellings": GAPS,
     }
     texts = {name: templates.get_template(f"{name}.j2").render(values) for name in _TEMPLATES}
     files = {f"{info.name}_{name}": text.encode() for name, text in texts.items()}

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import birdwing
+from birdwing.data.cells import indices, is_gap
 from birdwing_golden.network.model import Features
 from birdwing_golden.network.schema import Column, Schema
 from c_driver import BAD_IMAGE, NOT_FINITE, OK, RELEASED, compiled, opened, sealed
@@ -55,6 +56,21 @@ def scale(library, image, values):
 )
 def test_a_cell_is_its_categorys_index(library, cell, value):
     assert library.dut_category(None, 0, cell.encode()) == value
+
+
+def test_c_reads_cells_as_predict_does(core, library, tmp_path):
+    known = ("0", "7", "70", "2.5", "high")
+    schema = Schema((Column("grade", "category", known, fill=0), Column("x"), Column("y")))
+    birdwing.export_image(core, with_schema(core.model, schema), tmp_path / "image")
+    content = (tmp_path / "image").read_bytes()
+    _, image = opened(library.dut_open_image, content)
+    cells = ["007", "7.0", "7.", "70.00", "700", "00", "0.0", "2.50", "25", "High.", ".", "#7"]
+    cells += ["#N/A", "#DIV/0!", "#NAME?", "NULL"]
+    places = zip(cells, indices(cells, known), strict=True)
+    np.testing.assert_array_equal(
+        [library.dut_category(image, 0, cell.encode()) for cell in cells],
+        [np.nan if is_gap(cell) else place for cell, place in places],
+    )
 
 
 def test_gaps_and_unseen_categories_give_the_models_words(core, library):
