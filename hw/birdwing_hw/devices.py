@@ -57,6 +57,8 @@ class Family:
     """Whether adders may share a carry chain. That puts one net on both operands of a cell."""
     floorplanned: bool = False
     """Whether the hard blocks get their sites before nextpnr places the rest."""
+    timing_placer: tuple[str, ...] = ()
+    """nextpnr's options for a placer that keeps the wires of critical paths shorter."""
     spreading_placer: tuple[str, ...] = ()
     """nextpnr's options for a placer that leaves more room for wires."""
 
@@ -106,6 +108,8 @@ ECP5 = Family(
     # These follow from nextpnr's delays for the blocks without their registers.
     hard_block_mhz=((6, 150.0), (7, 150.0), (8, 200.0)),
     floorplanned=True,
+    # At the default weight of 10, control signals are left to cross a full chip.
+    timing_placer=("--placer-heap-timingweight", "30"),
     spreading_placer=("--placer", "static"),
 )
 

@@ -33,7 +33,9 @@ def claimed_mhz(routed: float, device: Device, speed: int | None, used: Resource
 
 def placer(device: Device, used: Resources, *, frozen: bool) -> tuple[str, ...]:
     """A large frozen core has so many long wires that the default, dense placement won't route."""
-    return device.family.spreading_placer if frozen and used.lut4 > _CONGESTED_LUT4 else ()
+    if not frozen:
+        return device.family.timing_placer
+    return device.family.spreading_placer if used.lut4 > _CONGESTED_LUT4 else ()
 
 
 def route(

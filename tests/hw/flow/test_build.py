@@ -144,7 +144,8 @@ def test_only_a_large_frozen_core_on_an_ecp5_is_spread_out():
     ecp5, gowin = DEVICES["ecp5-85k"], DEVICES["gw2ar-18"]
     large, small = Resources(14_000, 0, 0, 0), Resources(4_000, 0, 0, 0)
     assert placer(ecp5, large, frozen=True) == ("--placer", "static")
-    for device, size, frozen in (ecp5, large, False), (ecp5, small, True), (gowin, large, True):
+    assert placer(ecp5, large, frozen=False) == ("--placer-heap-timingweight", "30")
+    for device, size, frozen in (gowin, large, False), (ecp5, small, True), (gowin, large, True):
         assert not placer(device, size, frozen=frozen)
 
 
