@@ -16,7 +16,7 @@ from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
-from .cells import Cell, Cells, Net, net
+from .cells import Cell, Cells, Gate, Net, net
 
 _ADDER = 0x96AA
 """Yosys's table: A + B, or A + ~B if C is high. D is high."""
@@ -25,32 +25,12 @@ _BUFFER = 0xAAAA
 _PINS = "ABCD"
 
 
-class _Gate(NamedTuple):
-    """A table over four ``inputs``, some of them constant. The first selects the lowest bit."""
-
-    inputs: tuple[Net, ...]
-    table: int
-
-    def __call__(self, values: dict[Net, int]) -> int:
-        row = sum(values.get(joined, joined == "1") << n for n, joined in enumerate(self.inputs))
-        return self.table >> row & 1
-
-    @property
-    def nets(self) -> list[Net]:
-        return [joined for joined in dict.fromkeys(self.inputs) if isinstance(joined, int)]
-
-    @property
-    def generates(self) -> "_Gate":
-        """A half's ``g``."""
-        return _Gate((*self.inputs[:2], "0", "0"), self.table)
-
-
 class _Half(NamedTuple):
-    gate: _Gate
+    gate: Gate
     sum: Net | None = None
 
 
-_IDLE = _Gate(("1",) * 4, 0)
+_IDLE = Gate(("1",) * 4, 0)
 """Its sum is the carry that comes in."""
 
 
@@ -84,10 +64,15 @@ def _chains(cells: Cells) -> Iterator[list[Cell]]:
                 yield chain
 
 
+def _generates(half: Gate) -> Gate:
+    """A half's ``g``."""
+    return Gate((*half.inputs[:2], "0", "0"), half.table)
+
+
 def _half(cells: Cells, cell: Cell, side: str) -> _Half:
     inputs = tuple(net(cell, pin + side) for pin in _PINS)
     total = net(cell, f"S{side}")
-    gate = _Gate(inputs, int(cell["parameters"][f"INIT{side}"], 2))
+    gate = Gate(inputs, int(cell["parameters"][f"INIT{side}"], 2))
     return _Half(gate, total if total != "x" and cells.readers(total) else None)
 
 
@@ -117,19 +102,17 @@ def _foldable(cells: Cells, operand: Net) -> Cell | None:
     return lut if only_adders or len(_operand(operand, lut).nets) == 1 else None
 
 
-def _operand(joined: Net, lut: Cell | None) -> _Gate:
-    if not lut:
-        return _Gate((joined, "0", "0", "0"), _BUFFER)
-    return _Gate(tuple(net(lut, pin) for pin in _PINS), int(lut["parameters"]["INIT"], 2))
+def _operand(joined: Net, lut: Cell | None) -> Gate:
+    return Gate.of(lut) if lut else Gate((joined, "0", "0", "0"), _BUFFER)
 
 
-def _adder(left: _Gate, right: _Gate) -> _Gate | None:
+def _adder(left: Gate, right: Gate) -> Gate | None:
     """A half that adds the two gates' outputs, if there is one."""
     nets = list(dict.fromkeys(left.nets + right.nets))
     if len(nets) > len(_PINS):
         return None
 
-    def numbered(gate: _Gate) -> _Gate:
+    def numbered(gate: Gate) -> Gate:
         inputs = (nets.index(joined) if joined in nets else joined for joined in gate.inputs)
         return gate._replace(inputs=tuple(inputs))
 
@@ -140,7 +123,7 @@ def _adder(left: _Gate, right: _Gate) -> _Gate | None:
 
 
 @cache
-def _search(left: _Gate, right: _Gate, count: int) -> _Gate | None:
+def _search(left: Gate, right: Gate, count: int) -> Gate | None:
     """Try each order of the pins, until ``p`` and ``g`` ask the same of the rows that they share.
 
     The gates' nets are numbered from 0 to ``count - 1``. Spare pins are high.
@@ -154,7 +137,7 @@ def _search(left: _Gate, right: _Gate, count: int) -> _Gate | None:
             x, y = left(values), right(values)
             wanted |= {(row, x ^ y)} if x != y else {(row, 0), (row & 3, x)}
         if len(wanted) == len(dict(wanted)):
-            return _Gate(order, sum(bit << row for row, bit in wanted))
+            return Gate(order, sum(bit << row for row, bit in wanted))
     return None
 
 
@@ -166,7 +149,7 @@ def _started(cells: Cells, halves: list[_Half], carry_in: Net) -> list[_Half]:
     """
     first, constant = halves[0].gate, isinstance(carry_in, str)
     if len(halves) % 2 or not constant or len(first.nets) > 2:
-        return [_Half(_Gate((carry_in, "1", "1", "1"), _BUFFER & 0xF)), *halves]
+        return [_Half(Gate((carry_in, "1", "1", "1"), _BUFFER & 0xF)), *halves]
     a, b, *_ = *first.nets, "1", "1"
     carry = carry_in == "1"
     cases = [{joined: row >> n & 1 for n, joined in enumerate(first.nets)} for row in range(4)]
@@ -174,9 +157,9 @@ def _started(cells: Cells, halves: list[_Half], carry_in: Net) -> list[_Half]:
         table = sum((first(cases[row & 3]) ^ carry) << row for row in range(16))
         inputs = dict(zip(_PINS, (a, b, "0", "0"), strict=True))
         cells.add("LUT4", {"INIT": f"{table:016b}"}, inputs, {"Z": halves[0].sum})
-    carries = [carry if first(values) else first.generates(values) for values in cases]
+    carries = [carry if first(values) else _generates(first)(values) for values in cases]
     table = sum(bit << row for row, bit in enumerate(carries))
-    return [_Half(_Gate((a, b, "1", "1"), table)), *halves[1:]]
+    return [_Half(Gate((a, b, "1", "1"), table)), *halves[1:]]
 
 
 def _add_chain(cells: Cells, halves: list[_Half]) -> None:

@@ -18,6 +18,26 @@ class Register(NamedTuple):
     input: Net
 
 
+class Gate(NamedTuple):
+    """A table over four ``inputs``, some of them constant. The first selects the lowest bit."""
+
+    inputs: tuple[Net, ...]
+    table: int
+
+    @classmethod
+    def of(cls, lut: Cell) -> "Gate":
+        """From an ECP5's LUT4."""
+        return cls(tuple(net(lut, pin) for pin in "ABCD"), int(lut["parameters"]["INIT"], 2))
+
+    def __call__(self, values: dict[Net, int]) -> int:
+        row = sum(values.get(joined, joined == "1") << n for n, joined in enumerate(self.inputs))
+        return self.table >> row & 1
+
+    @property
+    def nets(self) -> list[Net]:
+        return [joined for joined in dict.fromkeys(self.inputs) if isinstance(joined, int)]
+
+
 def net(cell: Cell, port: str) -> Net:
     """What a one-bit port is joined to."""
     joined: Net = cell["connections"].get(port, ["x"])[0]

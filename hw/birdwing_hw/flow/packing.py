@@ -7,7 +7,7 @@ front of an adder. Mending that on the netlist lets the Verilog stay vendor-neut
 from typing import Any
 
 from .carry_chains import pack_chains
-from .cells import Cell, Cells, net, pins
+from .cells import Cell, Cells, Gate, net, pins
 
 
 def pack(module: dict[str, Any]) -> None:
@@ -52,7 +52,19 @@ def _ecp5_ram(cells: Cells, cell: Cell) -> None:
             cells.connect(cell, **{f"OCE{side}": "1" for side in sides})
 
 
+def _ecp5_flip_flop(cells: Cells, cell: Cell) -> None:
+    """Let the flip-flop invert its own reset. One LUT for all would lengthen the widest net."""
+    lut = cells.driver.get(net(cell, "LSR"))
+    if lut and lut["type"] == "LUT4" and cell["parameters"]["LSRMUX"].strip() == "LSR":
+        gate = Gate.of(lut)
+        if len(gate.nets) == 1 and [gate({gate.nets[0]: bit}) for bit in (0, 1)] == [1, 0]:
+            cell["parameters"]["LSRMUX"] = "INV"
+            cells.connect(cell, LSR=gate.nets[0])
+            cells.bypass(lut)
+
+
 _PACKERS = {
+    "TRELLIS_FF": _ecp5_flip_flop,
     "MULT18X18D": _ecp5_multiplier,
     "SB_MAC16": _ice40_multiplier,
     "DP16KD": _ecp5_ram,

@@ -86,6 +86,14 @@ def test_the_hard_blocks_hold_their_registers(built):
         assert all(cell["connections"][f"OCE{side}"] == ["1"] for side in sides)
 
 
+def test_flip_flops_take_the_reset_straight_from_its_port(built):
+    (module,) = json.loads(built.netlist.read_text())["modules"].values()
+    reset = module["ports"]["aresetn"]["bits"]
+    direct = [cell for cell in cells_of(built, "TRELLIS_FF") if cell["connections"]["LSR"] == reset]
+    assert len(direct) > 50
+    assert {cell["parameters"]["LSRMUX"] for cell in direct} == {"INV"}
+
+
 def test_the_netlist_goes_into_a_larger_design_as_it_was_routed(folder, built, tmp_path):
     work = shutil.copytree(EXAMPLE, tmp_path / "design")
     shutil.copy(built.netlist, work)
