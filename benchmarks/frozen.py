@@ -2,7 +2,6 @@
 
     python benchmarks/frozen.py import
     python benchmarks/frozen.py tables HGQ_PYTHON TABLE ...
-    python benchmarks/frozen.py mnist MNIST_FOLDER
     python benchmarks/frozen.py growth
 
 A table is a file of comma-separated numbers with the label last. HGQ_PYTHON is the interpreter
@@ -44,8 +43,6 @@ CHAINS_PER_STAGE = 3
 SHARES = (0.55, 0.85)
 """Our budgets on a table, as shares of the peer's LUT4. ``max_lut`` allows for a quantiser and a
 longer pipeline than these cores have, so the first comes to about half."""
-
-MNIST_SEEDS = (0, 1, 2)
 
 
 def accuracy(model: Model, data: Data) -> float:
@@ -138,20 +135,6 @@ def tables(options: argparse.Namespace) -> Iterator[Row]:
             yield {"work": path.stem, "design": f"max_lut {size}", "validation": validation, **ours}
 
 
-def mnist(options: argparse.Namespace) -> Iterator[Row]:
-    """Each seed's accuracy, and the first seed's core."""
-    train, test = (birdwing.load_data(options.folder, part) for part in ("train", "test"))
-    for seed in MNIST_SEEDS:
-        model = trained(
-            options.work / f"mnist{seed}.bw", partial(birdwing.train, train, "frozen", seed=seed)
-        )
-        row = {"work": "MNIST", "design": f"seed {seed}", "accuracy": accuracy(model, test)}
-        if seed == MNIST_SEEDS[0]:
-            row |= routed(model, test, options.work / "mnist")
-            row["samples_per_second_per_lut4"] = 1e6 * row["fmax_mhz"] / row["lut4"]
-        yield row
-
-
 def growth(options: argparse.Namespace) -> Iterator[Row]:
     """CPU seconds for a layer of 32 inputs and 4-bit weights, with ten times the outputs."""
     for outputs in 8, 80:
@@ -186,7 +169,6 @@ def main() -> None:
     on_tables.add_argument("python", type=Path)
     on_tables.add_argument("tables", type=Path, nargs="+")
     on_tables.add_argument("--shares", type=float, nargs="+", default=SHARES)
-    command("mnist", mnist).add_argument("folder", type=Path)
     command("growth", growth)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)

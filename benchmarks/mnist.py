@@ -2,7 +2,7 @@
 
     python benchmarks/mnist.py MNIST_FOLDER [--work FOLDER] [--only NAME ...]
 
-A whole run takes about two hours of one core. Each design's figures are kept in the work
+A whole run takes about three hours of one core. Each design's figures are kept in the work
 folder, so an interrupted run resumes; use a new folder after any change to Birdwing.
 """
 
@@ -24,10 +24,10 @@ import birdwing
 from birdwing import Data, Model
 
 DOCS = Path(__file__).parent.parent / "docs"
-RECIPES = ("fastest", "fast", "accurate", "compact", "tiny", "perceptron")
+RECIPES = ("frozen", "fastest", "fast", "accurate", "compact", "tiny", "perceptron")
 STOCK = "fast, stock flow"
-DESIGNS = (*RECIPES[:2], STOCK, *RECIPES[2:], "da4ml")
-OPTIONS = {"compact": {"spare_members": 2}}
+DESIGNS = (*RECIPES[:3], STOCK, *RECIPES[3:], "da4ml")
+OPTIONS = {"frozen": {"packed": True}, "compact": {"spare_members": 2}}
 SEEDS = (0, 1, 2)
 PUBLISHED = {"FINN": (12.3e6, 0.958)}
 """From the abstract of arXiv 1612.07119."""
@@ -176,6 +176,7 @@ def plot(rows: dict[str, Row], path: Path) -> None:
     reloadable = {k: v for k, v in points.items() if rows[k]["reloadable"] and k != STOCK}
     groups = (
         ("Birdwing, reloadable", "o", reloadable),
+        ("Birdwing, constant weights", "D", {"frozen": points["frozen"]}),
         ("Peer in the same flow, constant weights", "s", {"da4ml": points["da4ml"]}),
         ("Published, on a Xilinx ZC706", "x", PUBLISHED),
     )

@@ -90,7 +90,7 @@ def train_pruned(images: Array, classes: Ints, design: Design, seed: int = 0) ->
     numbers = {wiring.weight_shape: n for n, wiring in enumerate(model.network.wirings)}
     float_epochs = design.epochs - design.rounded_epochs
 
-    def cross_entropy(outputs: Floats, samples: Ints, progress: float) -> Floats:
+    def cross_entropy(outputs: Floats, samples: Ints, progress: float, words: Array) -> Floats:
         beliefs = softmax(outputs, axis=0)
         beliefs[classes[samples], np.arange(len(samples))] -= 1
         return np.asarray(beliefs / len(samples))

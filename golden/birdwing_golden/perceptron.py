@@ -40,7 +40,7 @@ class SquaredError:
 
     targets: Array
 
-    def __call__(self, outputs: Floats, samples: Ints, progress: float) -> Floats:
+    def __call__(self, outputs: Floats, samples: Ints, progress: float, words: Array) -> Floats:
         wanted = self.targets[samples].T
         if wanted.ndim == 1:
             wanted = wanted == np.arange(len(outputs))[:, None]

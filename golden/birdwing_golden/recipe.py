@@ -113,21 +113,25 @@ class Perceptron(Section):
 
 
 class Distortion(Section):
-    """Random warps of training images, in units of half the image's side.
+    """Random changes to training samples. Warps are in units of half the image's side.
 
     Each entry of an affine map moves by up to ``affine``, the image by up to ``shift``, and
-    each point by a smooth field whose root mean square is ``elastic``.
+    each point by a smooth field whose root mean square is ``elastic``. On a table, each feature
+    gets Gaussian ``noise`` of that share of its standard deviation.
     """
 
     affine: Share = 0.12
     shift: Share = 0.05
     elastic: Share = 0.0
+    noise: Share = 0.0
 
 
 class Tuning(Section):
     """Backpropagation. The last ``rounded`` share of the steps has the rounding in the loop.
 
-    Small data sets get more epochs, so as to make ``min_steps`` steps.
+    Small data sets get more epochs, so as to make ``min_steps`` steps. A committee may also be
+    tuned towards the beliefs of a ``teacher``, which that built-in recipe trains first, and be
+    the best of several ``tries`` from different seeds.
     """
 
     start: Literal["reentry", "random"] = "reentry"
@@ -137,6 +141,8 @@ class Tuning(Section):
     rate: float = Field(default=0.01, gt=0, le=100)
     decay: float = Field(default=0.03, ge=0, le=10)
     rounded: Share = 0.4
+    teacher: Literal["accurate", "auto"] | None = None
+    tries: int = Field(default=1, ge=1, le=1000)
     distortion: Distortion | None = None
 
 
@@ -239,6 +245,9 @@ class Recipe(Section):
             self.shared or self.planes != (Kernels(),) or self.committee != Committee()
         ):
             raise ValueError("a perceptron has no shared layers, planes or committee")
+        tuning = self.tuning or Tuning()
+        if self.method == "perceptron" and (tuning.teacher or tuning.tries > 1):
+            raise ValueError("only a committee is tuned with a teacher or several tries")
         layers = (*self.shared, *self.planes)
         if any(layer.tile for layer in layers[1:]) or (layers[0].tile and layers[0].radix):
             raise ValueError("only the first layer can have a tile, and then it has no radix")

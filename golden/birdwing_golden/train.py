@@ -10,14 +10,14 @@ from threadpoolctl import threadpool_limits
 from .arrays import Array, Floats, Ints
 from .auto.fitting import Shortage
 from .auto.frozen import choose_frozen_recipe
-from .auto.search import choose_recipe
+from .auto.search import best_seed, choose_recipe
 from .auto.tables import table_recipe
 from .committee.assembly import train_committee_model
 from .errors import InputError
 from .frozen.committee import train_frozen_committee
 from .network.model import Label, Model
 from .perceptron import fit_function, train_perceptron
-from .recipe import Recipe
+from .recipe import Recipe, load_recipe
 from .training.scaling import fit_scaling
 
 _LEVELS = 8
@@ -49,6 +49,9 @@ def train(
             within = partial(choose_recipe, shortage=shortage)
             choose = choose_frozen_recipe if recipe.prunes else within
             recipe = choose(x, _classes(x, y)[1], recipe, seed, train, groups)
+        if recipe.tuning and recipe.tuning.tries > 1:
+            seed = best_seed(x, _classes(x, y)[1], recipe, seed, train)
+            rng = random_source(seed)
         settings = recipe.input_for(x.shape[1:])
         names = None if names is None else tuple(names)
         if recipe.fits_values:
@@ -58,9 +61,13 @@ def train(
         else:
             labels, classes = _classes(x, y)
             scaling = fit_scaling(x, settings, names, classes)
-            method = train_perceptron if recipe.method == "perceptron" else train_committee_model
-            method = train_frozen_committee if recipe.prunes else method
-            model = method(x, classes, labels, scaling, recipe, rng)
+            if recipe.method == "perceptron":
+                model = train_perceptron(x, classes, labels, scaling, recipe, rng)
+            else:
+                name = recipe.tuning and recipe.tuning.teacher
+                teacher = train(x, y, load_recipe(name), seed=seed, groups=groups) if name else None
+                method = train_frozen_committee if recipe.prunes else train_committee_model
+                model = method(x, classes, labels, scaling, recipe, rng, teacher)
     return replace(
         model,
         label=label,

@@ -41,7 +41,7 @@ def test_a_step_follows_the_texts_equations():
         for w, t, activation in ((w1, t1, "sigmoid"), (w2, t2, "sigmoid"), (w3, t3, "linear"))
     ]
     trace = Network(tuple(layers)).trace(x[None])
-    gradients = backward(layers, trace, SquaredError(np.array([[f]]))(trace[-1], np.arange(1), 0))
+    gradients = backward(layers, trace, SquaredError(np.array([[f]]))(trace[-1], [0], 0, None))
     for layer, w, gradient, (at_z, inputs) in zip(
         layers, (w1, w2, w3), gradients, expected, strict=True
     ):

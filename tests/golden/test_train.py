@@ -188,6 +188,7 @@ def test_a_recipe_survives_the_models_record_of_it(name):
         ("[committee]\nmemberz = 2", "committee.memberz"),
         ("[committee]\nmembers = 0", "committee.members"),
         ("[committee", "not TOML"),
+        ("method = 'perceptron'\n[tuning]\ntries = 2", "only a committee"),
         ("[committee]\nsubspace = 'pca'\n[tuning]", "raw input"),
         ("[[planes]]\nradix = 4", "all that is left"),
         ("[[planes]]\n[[planes]]\ntile = [2, 2]\n[[planes]]", "first layer"),

@@ -13,6 +13,9 @@ from .search import LEAST_HELD, Trainer, Trials
 PRICE_OF_DOUBLING = 0.002
 """With no size given, how much twice the logic must lower the validation loss."""
 
+_ENOUGH_HELD = 8000
+"""On a table, two seeds of a pruned committee differ by more than most choices do."""
+
 
 def choose_frozen_recipe(
     x: Array, classes: Ints, recipe: Recipe, seed: int, train: Trainer, groups: Ints | None = None
@@ -21,7 +24,7 @@ def choose_frozen_recipe(
     pinned = recipe.model_dump(exclude_unset=True, exclude_none=True, exclude={"method"})
     space = Space(x.shape[1:], int(classes.max()) + 1, pinned)
     choices = FrozenSpace(space.features, space.classes, space.is_image, recipe.max_lut)
-    trials = Trials(space, x, classes, seed, train, groups)
+    trials = Trials(space, x, classes, seed, train, groups, 1 if space.is_image else _ENOUGH_HELD)
     stages = choices.stages(len(x)) if trials.held >= LEAST_HELD else []
     best = choices.first(len(x))
     with task("Choosing a recipe", len(stages)) as advance:

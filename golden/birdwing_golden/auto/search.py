@@ -71,8 +71,33 @@ def choose_recipe(
     return space.recipe(best, len(x), min(_TRIAL_WORK * len(x) / trials.samples, _FINAL_WORK))
 
 
+def best_seed(x: Array, classes: Ints, recipe: Recipe, seed: int, train: Trainer) -> int:
+    """The seed of the try with the least loss on its training samples, which get fresh noise.
+
+    A small committee cannot fit them all, so that loss ranks the tries with no sample held out.
+    """
+    assert recipe.tuning
+    tuning, rng = recipe.tuning, np.random.default_rng(seed)
+    once = recipe.model_copy(update={"tuning": tuning.model_copy(update={"tries": 1})})
+    drawn = rng.integers(len(x), size=min(_TRIAL_SAMPLES, ceil(_TRIAL_VALUES / x[0].size)))
+    judged = x[drawn]
+    if tuning.distortion and x.ndim == 2:
+        judged = rng.normal(judged, tuning.distortion.noise * x.std(axis=0))
+    seeds = range(seed * tuning.tries, (seed + 1) * tuning.tries)
+    calls = (delayed(_trial)(train, once, one, x, classes, judged, classes[drawn]) for one in seeds)
+    losses = []
+    with task("Trying seeds", tuning.tries) as advance:
+        for verdict in Parallel(return_as="generator", batch_size=1)(calls):
+            losses.append(verdict.loss)
+            advance(1)
+    return seeds[np.argmin(losses)]
+
+
 class Trials:
-    """Trains each recipe once on each fold, and keeps the verdicts."""
+    """Trains each recipe once on each fold, and keeps the verdicts.
+
+    There are as many folds as it takes to hold out ``enough`` samples.
+    """
 
     def __init__(
         self,
@@ -82,10 +107,11 @@ class Trials:
         seed: int,
         train: Trainer,
         groups: Ints | None = None,
+        enough: int = _ENOUGH_HELD,
     ) -> None:
         self.space, self.seed, self.train = space, seed, train
         most = max(min(_TRIAL_SAMPLES, _TRIAL_VALUES // space.features), FOLDS * space.classes)
-        count = min(ceil(_ENOUGH_HELD * FOLDS / len(x)), FOLDS) if len(x) <= most else 1
+        count = min(ceil(enough * FOLDS / len(x)), FOLDS) if len(x) <= most else 1
         groups = neighbour_groups(x, classes) if groups is None else groups
         if groups is not None and len(x) <= most:
             count = FOLDS  # The samples of one group tell little more than one of them does.

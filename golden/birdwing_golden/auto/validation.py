@@ -10,6 +10,7 @@ from scipy.special import softmax
 from ..arrays import Array, Floats, Ints
 from ..committee.growth import committee_of
 from ..committee.regions import even_order
+from ..committee.teacher import class_lengths, energies
 from ..network.model import Model
 
 FOLDS = 5
@@ -126,16 +127,13 @@ class Verdict:
 
     @classmethod
     def of(cls, model: Model, x: Array, classes: Ints) -> "Verdict":
-        readout, outputs = committee_of(model), model.fixed.vectors(model.words(x)).T
-        scores = readout.energies(outputs.astype(np.float64))
+        readout, scores = committee_of(model), energies(model, model.words(x))
         wrong = readout.decide(scores).classes != classes
         wrong_in_float = model.classify(x, fixed=False) != classes
-        lengths = np.zeros((len(model.classes), len(x)))
-        np.maximum.at(lengths, readout.classes, np.sqrt(scores))
         return cls(
             len(x),
             int(wrong.sum()),
-            _brier(lengths, classes),
+            _brier(class_lengths(readout, scores), classes),
             int(np.sum(wrong & ~wrong_in_float)),
             int(np.sum(~wrong & wrong_in_float)),
         )

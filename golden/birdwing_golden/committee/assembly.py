@@ -20,6 +20,7 @@ from .loss import CommitteeLoss
 from .regions import committee_readout, reference_functions, train_committee, warn_of_lone_samples
 from .similar import train_on_similar
 from .singular import singular_layer
+from .teacher import Teacher
 
 HEADROOM = 2.0
 """The room that an untuned committee's scales leave for members that join later."""
@@ -34,6 +35,7 @@ def train_committee_model(
     scaling: Scaling,
     recipe: Recipe,
     rng: np.random.Generator,
+    teacher: Model | None = None,
 ) -> Model:
     """Train on ``x`` and its class indices, behind ``scaling``."""
     words = scaling.words(x)
@@ -41,10 +43,25 @@ def train_committee_model(
     if not recipe.tuning:
         warn_of_lone_samples(classes, labels)
         return model
-    words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
-    loss = CommitteeLoss(committee_of(model), classes)
+    words, loss = tuning_task(model, words, classes, recipe, teacher, rng)
     frozen = [len(layer.weights) for layer in scaling.layers]
     return tune(model, words, loss, recipe.tuning, rng, frozen=frozen)
+
+
+def tuning_task(
+    model: Model,
+    words: Array,
+    classes: Ints,
+    recipe: Recipe,
+    teacher: Model | None,
+    rng: np.random.Generator,
+) -> tuple[Array, CommitteeLoss]:
+    """The words to tune on, with rare classes repeated, and the loss over them."""
+    tuning = recipe.tuning
+    assert tuning
+    words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
+    judge = Teacher.of(teacher, model, words, classes, tuning.distortion, rng) if teacher else None
+    return words, CommitteeLoss(committee_of(model), classes, judge)
 
 
 def untuned_model(

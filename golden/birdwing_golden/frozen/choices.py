@@ -10,17 +10,21 @@ from .pruning import DEFAULT_MAX_LUT
 _FIRST_SIZE = 4000
 _LEAST_SIZE = 500
 _LUT4_A_CLASS = 250
-_LUT4_A_FUNCTION = 120
+_LUT4_A_FUNCTION = 200
 _MAX_FUNCTIONS = 5
 _MAX_DENSE_WEIGHTS = 1 << 18
-_DECAY_TIMES_SAMPLES = 450
+_DECAY_TIMES_SAMPLES = 200
 _MAX_DECAY = 0.4
+_NOISE = 0.1
 
 _BATCH = 256
 _TRIAL_WORK = 2e11
 _FINAL_WORK = 3e12
 _TRIAL_EPOCHS = 150
 _FINAL_EPOCHS = 600
+_TABLE_EPOCHS = 250
+"""A table gains more from further tries than from a longer one."""
+_MAX_TRIES = 24
 _LEAST_STEPS = 400
 
 
@@ -37,6 +41,7 @@ class Choice:
     width: float = 1
     rank: float = 1
     distorted: bool = False
+    noise: float = 0
 
 
 @dataclass(frozen=True)
@@ -68,11 +73,14 @@ class FrozenSpace:
                 4,
                 round(min(_DECAY_TIMES_SAMPLES / samples, _MAX_DECAY), 3),
                 width=0.7,
+                noise=_NOISE,
             )
         return replace(choice, size=self.max_lut or choice.size)
 
     def distortions(self, best: Choice) -> list[Choice]:
-        return [replace(best, distorted=self.is_image)]
+        if self.is_image:
+            return [replace(best, distorted=True)]
+        return [replace(best, noise=noise) for noise in (0, 2 * _NOISE)]
 
     def inputs(self, best: Choice) -> list[Choice]:
         widths = (1, 4) if self.is_image else (3, 5, 6)
@@ -88,6 +96,7 @@ class FrozenSpace:
         return [
             replace(best, width=best.width * 2),
             replace(best, shared_bits=4),
+            replace(best, rank=0.5),
             replace(best, rank=1.5),
         ]
 
@@ -101,9 +110,8 @@ class FrozenSpace:
 
     def settings(self, choice: Choice, samples: int, folds: int = 0) -> dict[str, Any]:
         """A recipe's keys for so many ``samples``: for a trial on one of ``folds``, or final."""
-        work, epochs = (
-            (_TRIAL_WORK / folds, _TRIAL_EPOCHS) if folds else (_FINAL_WORK, _FINAL_EPOCHS)
-        )
+        final = _FINAL_WORK, _FINAL_EPOCHS if self.is_image else _TABLE_EPOCHS
+        work, epochs = (_TRIAL_WORK / folds, _TRIAL_EPOCHS) if folds else final
         features, classes = self.features, self.classes
         width = min(choice.width * sqrt(choice.size), _MAX_DENSE_WEIGHTS / features)
         functions = min(choice.size / classes / _LUT4_A_FUNCTION, _MAX_FUNCTIONS) * choice.rank
@@ -111,7 +119,9 @@ class FrozenSpace:
         batch = min(_BATCH, samples)
         macs = width * (features + classes * functions)
         step_work = batch * (macs + 100 * (features + width + classes * functions)) + 15_000_000
-        steps = min(int(work / step_work), epochs * (samples // batch))
+        steps = max(min(int(work / step_work), epochs * (samples // batch)), _LEAST_STEPS)
+        tries = 1 if folds else min(max(int(work / step_work / steps), 1), _MAX_TRIES)
+        noise = {"noise": choice.noise} if choice.noise else None
         return {
             "max_lut": choice.size,
             "input": {"scaling": choice.scaling, "bits": choice.input_bits},
@@ -122,11 +132,12 @@ class FrozenSpace:
             "tuning": {
                 "start": "random",
                 "epochs": 1,
-                "min_steps": max(steps, _LEAST_STEPS),
+                "min_steps": steps,
+                "tries": tries,
                 "batch": _BATCH,
                 "rate": 0.02 if self.is_image else 0.04,
                 "rounded": 0.35 if self.is_image else 0.5,
                 "decay": choice.decay,
-                "distortion": {} if choice.distorted else None,
+                "distortion": {} if choice.distorted else noise,
             },
         }

@@ -5,9 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, Ints
-from ..committee.assembly import untuned_model, with_rare_repeated
-from ..committee.growth import committee_of
-from ..committee.loss import CommitteeLoss
+from ..committee.assembly import tuning_task, untuned_model
 from ..network.model import Label, Model
 from ..recipe import Pruning, Recipe
 from ..training.scaling import Scaling
@@ -31,6 +29,7 @@ def train_frozen_committee(
     scaling: Scaling,
     recipe: Recipe,
     rng: np.random.Generator,
+    teacher: Model | None = None,
 ) -> Model:
     """Train on ``x`` and its class indices, behind ``scaling``, with a recipe that prunes."""
     assert recipe.tuning
@@ -48,5 +47,8 @@ def train_frozen_committee(
         last = replace(last, bias=np.full(last.weights.shape[:2], _FIRST_BIAS, np.float32))
     model = replace(model, network=replace(model.network, layers=(*scaling.layers, *front, last)))
     tuner = PruningTuner(model, kept, recipe.max_lut, recipe.tuning, pruning)
-    words, classes = with_rare_repeated(words, classes, recipe.committee.least_share)
-    return descend(tuner, words, CommitteeLoss(committee_of(model), classes), recipe.tuning, rng)
+    if recipe.tuning.distortion and recipe.tuning.distortion.noise and x.ndim == 2:
+        # Noise that is finer than a feature's few bits has to come before their rounding.
+        words = scaling.features.scale(x)
+    words, loss = tuning_task(model, words, classes, recipe, teacher, rng)
+    return descend(tuner, words, loss, recipe.tuning, rng)

@@ -137,7 +137,7 @@ class _EvenOnNoise:
             _NOISE_WEIGHT * float(best.mean()),
         )
 
-    def __call__(self, outputs: Floats, samples: Ints, progress: float) -> Floats:
+    def __call__(self, outputs: Floats, samples: Ints, progress: float, words: Array) -> Floats:
         real = samples < self.lengths.shape[1]
         lengths = np.sqrt(self.readout.energies(outputs) + 1e-12)
         # Each subspace's gradient is a multiple of its projection.

@@ -1,14 +1,12 @@
-"""Random warps of training images.
+"""Random changes to training samples: warps of images, and noise on a table's features."""
 
-Each pixel is copied from its nearest source. Interpolating would blur the training images, and
-measures worse on the sharp ones that follow.
-"""
-
+from collections.abc import Callable
 from math import gcd, prod
 
 import numpy as np
 
 from ..arrays import Array, Ints
+from ..network.model import Model
 from ..recipe import Distortion
 
 _MAPS = 4096
@@ -17,10 +15,24 @@ _GROUP = 16
 _WAVES = 4
 
 
+def distorter(
+    model: Model, words: Array, settings: Distortion | None, rng: np.random.Generator
+) -> Callable[[Array], Array]:
+    """What distorts a batch of ``words[sample, feature]``. A table's may be unrounded."""
+    if settings and len(model.features.shape) > 1:
+        return Warps(model.features.shape, settings, rng)
+    if not settings or not settings.noise:
+        return lambda batch: batch
+    word, spreads = model.intake.word, settings.noise * words.std(axis=0)
+    return lambda batch: word.round(batch + spreads * rng.standard_normal(batch.shape, np.float32))
+
+
 class Warps:
     """Distorts batches of images of ``shape``: rows, columns and maybe colours.
 
-    Making a map costs far more than using it, so each is drawn once and serves many groups.
+    Each pixel is copied from its nearest source. Interpolating would blur the training images, and
+    measures worse on the sharp ones that follow. Making a map costs far more than using it, so
+    each is drawn once and serves many groups.
     """
 
     def __init__(

@@ -16,13 +16,13 @@ from ..network.model import Model
 from ..progress import task
 from ..recipe import Tuning
 from .backprop import Gradient, backward
-from .distortion import Warps
+from .distortion import distorter
 from .optimiser import AdamW
 from .quantise import calibrate
 
-Loss: TypeAlias = Callable[[Floats, Ints, float], Floats]
-"""Takes a batch's outputs ``[output, sample]``, its positions in the data and the share of the
-tuning that is done. Gives the gradient of the batch's mean loss for those outputs."""
+Loss: TypeAlias = Callable[[Floats, Ints, float, Array], Floats]
+"""Takes a batch's outputs ``[output, sample]``, its positions in the data, the share of the tuning
+that is done, and its distorted words. Gives the gradient of its mean loss for those outputs."""
 
 _WARM_UP = 0.02
 
@@ -80,14 +80,14 @@ def descend(
     steps = max(settings.epochs * (len(words) // size), settings.min_steps)
     float_steps = round(steps * (1 - settings.rounded))
     batches = _batches(len(words), size, rng)
-    shape = tuner.model.features.shape
-    warp = settings.distortion and len(shape) > 1 and Warps(shape, settings.distortion, rng)
+    distort = distorter(tuner.model, words, settings.distortion, rng)
 
     def run(span: range, advance: Callable[[int], None]) -> None:
         for step in span:
             samples, progress = next(batches), step / steps
-            used, trace = tuner.forward(warp(words[samples]) if warp else words[samples])
-            gradients = backward(used, trace, loss(trace[-1], samples, progress))
+            seen = distort(words[samples])
+            used, trace = tuner.forward(seen)
+            gradients = backward(used, trace, loss(trace[-1], samples, progress, seen))
             rate = min((step + 1) / (_WARM_UP * steps), 1) * (1 + cos(pi * progress)) / 2
             tuner.step(trace, gradients, settings.rate * rate, progress)
             advance(1)

@@ -3,17 +3,19 @@ import pytest
 from scipy.special import logsumexp
 from sklearn.datasets import load_digits
 
+from birdwing_golden.auto.validation import Verdict
 from birdwing_golden.committee.loss import CommitteeLoss
+from birdwing_golden.committee.teacher import Teacher, energies
 from birdwing_golden.errors import InputError
 from birdwing_golden.kernels import butterfly, pyramids
 from birdwing_golden.network.chain import Network
 from birdwing_golden.network.digit_map import DigitMap
 from birdwing_golden.network.layer import Layer
 from birdwing_golden.network.readout import Readout
-from birdwing_golden.recipe import Distortion, Tuning, load_recipe
+from birdwing_golden.recipe import Distortion, Recipe, Tuning, load_recipe
 from birdwing_golden.train import train
 from birdwing_golden.training.backprop import backward
-from birdwing_golden.training.distortion import Warps
+from birdwing_golden.training.distortion import Warps, distorter
 from birdwing_golden.training.tuning import forward, tune
 from random_models import random_model, random_words
 
@@ -61,7 +63,7 @@ def test_the_committees_loss_gives_the_gradient_of_its_cross_entropy(progress):
     owners, truth = np.array([0, 1, 2, 2, 0, 2]), np.array([0, 1, 2, 2])
     readout = Readout("energy", 2, owners, np.arange(6))
     outputs, loss = np.random.default_rng(0).normal(size=(12, 4)), CommitteeLoss(readout, truth)
-    loss(outputs, np.arange(4), progress)
+    loss(outputs, np.arange(4), progress, None)
     temperature, hardness = loss.temperature, 1 + progress
 
     def cross_entropy():
@@ -70,7 +72,7 @@ def test_the_committees_loss_gives_the_gradient_of_its_cross_entropy(progress):
         joined /= hardness
         return (logsumexp(joined, axis=0) - joined[truth, np.arange(4)]).mean()
 
-    got = loss(outputs, np.arange(4), progress)
+    got = loss(outputs, np.arange(4), progress, None)
     assert np.allclose(got, finite_differences(cross_entropy, outputs), atol=1e-7)
 
 
@@ -146,3 +148,50 @@ def test_warps_move_all_colours_alike_and_no_further_than_asked(count):
     moves = Warps(shape, Distortion(affine=0, shift=0.4), rng)(flat).reshape(images.shape) - images
     furthest = np.abs(moves).max(axis=(0, 1, 2))
     assert furthest.any() and (furthest <= [2, 4, 0]).all()
+
+
+def test_noise_follows_each_features_spread_and_leaves_whole_words():
+    model, rng = random_model(features=4, shared=(), planes=(4,)), np.random.default_rng(0)
+    middle = (model.intake.word.low + model.intake.word.high) / 2
+    words = middle + rng.normal(size=(4000, 4)) * [0, 10, 20, 10]
+    noisy = distorter(model, words, Distortion(noise=0.5), rng)(words)
+    assert np.array_equal(noisy, np.round(noisy))
+    assert (noisy - words).std(axis=0) == pytest.approx([0, 5, 10, 5], rel=0.05)
+    assert distorter(model, words, Distortion(), rng)(words) is words
+
+
+def small(**tuning):
+    settings = {"start": "random", "epochs": 1, "min_steps": 300, "batch": 64} | tuning
+    keys = {"input": {"scaling": "standard"}, "committee": {"functions": 2, "constant": True}}
+    return Recipe.of(keys | {"tuning": settings})
+
+
+def test_a_teacher_reads_the_words_of_a_student_with_another_scaling():
+    x, rng = X / 7, np.random.default_rng(0)
+    model, student = train(x, Y, load_recipe("demo")), train(x, Y, small(min_steps=1))
+    words = student.words(x)
+    beliefs = Teacher.of(model, student, words, Y, None, rng).beliefs(words, 1)
+    assert np.mean(beliefs.argmax(axis=0) == model.classify(x)) > 0.99
+    assert beliefs.max(axis=0).mean() == pytest.approx(np.mean(model.classify(x) == Y), abs=0.02)
+
+
+def test_a_student_takes_on_its_teachers_beliefs(monkeypatch):
+    """The teacher's labels are shifted by one, so only it can put the next class second."""
+    shifted = train(X, (Y + 1) % 10, small())
+    monkeypatch.setattr(Teacher, "of", lambda _, student, *__: Teacher(shifted, student.features))
+    monkeypatch.setattr("birdwing_golden.train.load_recipe", lambda _: small(min_steps=1))
+
+    def next_class_in_best_two(model):
+        best = np.argsort(energies(model, model.words(X)), axis=0)[-2:]
+        return np.mean((best == (Y + 1) % 10).any(axis=0))
+
+    assert next_class_in_best_two(train(X, Y, small(teacher="accurate"))) > 0.8
+    assert next_class_in_best_two(train(X, Y, small())) < 0.3
+
+
+def test_the_best_of_several_tries_is_kept():
+    def loss(seed, tries=1):
+        return Verdict.of(train(X, Y, small(min_steps=6, tries=tries), seed=seed), X, Y).loss
+
+    each = [loss(seed) for seed in range(10, 15)]
+    assert loss(2, tries=5) == min(each) < each[0]
