@@ -40,9 +40,9 @@ FROZEN = {"frozen": True, "packed": True, "device": peer.DEVICE.name}
 CHAINS_PER_STAGE = 3
 """How the peer is pipelined. Our core is then given as many clocks as it has stages."""
 
-SHARES = (0.55, 0.85)
+SHARES = (0.55,)
 """Our budgets on a table, as shares of the peer's LUT4. ``max_lut`` allows for a quantiser and a
-longer pipeline than these cores have, so the first comes to about half."""
+longer pipeline than these cores have, so this comes to about half."""
 
 
 def accuracy(model: Model, data: Data) -> float:

@@ -18,8 +18,8 @@ from ..training.tuning import forward
 from .cost import CostModel, Terms, live
 from .sparse_layer import RoundingLayer, SparseLayer, largest_power
 
-DEFAULT_MAX_LUT = 20_000
-"""The budget where none is given. It fits the smallest ECP5 that ``build`` knows."""
+DEFAULT_MAX_LUT = 16_500
+"""The budget where none is given: about the most that routes, and it fits the smallest ECP5."""
 
 _ROUNDS = 200
 """Pruning and rounding each take so many rounds, between which the free weights recover."""
