@@ -5,12 +5,16 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from importlib.metadata import version
 from math import inf
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
+
+import platformdirs
+from filelock import FileLock
 
 from birdwing_golden.errors import CheckError
 from birdwing_golden.termination import ending_cleanly
@@ -42,18 +46,34 @@ def _logged(lines: Iterable[bytes], log: BinaryIO) -> Iterator[bytes]:
         yield line
 
 
+def _command(module: str, function: str, arguments: Sequence[str]) -> list[str]:
+    passed = "sys.argv[1:]" if module.startswith("yowasp_") else ""
+    program = f"import sys, {module} as t; sys.exit(t.{function}({passed}))"
+    return [sys.executable, "-P", "-c", program, *arguments]
+
+
+@cache
+def prepare(module: str, function: str) -> None:
+    """Have a YoWASP tool compile itself, if it has not yet, in one process at a time.
+
+    Each process that compiles it rewrites its cache file in place, under any that runs from it.
+    """
+    default = platformdirs.user_cache_dir("YoWASP", appauthor=False)
+    with FileLock(Path(os.environ.get("YOWASP_CACHE_DIR", default), f"{function}.lock")):
+        subprocess.run(_command(module, function, ["--help"]), capture_output=True, check=False)
+
+
 def _run(module: str, function: str, arguments: Sequence[str], folder: Path, tool: str) -> None:
     """Run a tool in ``folder``, and keep its output in ``<tool>.log``.
 
     Name files relative to ``folder``: a YoWASP tool has a ``/tmp`` of its own.
     """
-    passed = "sys.argv[1:]" if module.startswith("yowasp_") else ""
-    program = f"import sys, {module} as t; sys.exit(t.{function}({passed}))"
-    log = folder / f"{tool}.log"
-    command = [sys.executable, "-P", "-c", program, *arguments]
+    log, command = folder / f"{tool}.log", _command(module, function, arguments)
     # A tool that is stopped leaves its temporary files behind.
     scratch = TemporaryDirectory(prefix="birdwing-", ignore_cleanup_errors=True)
     with ending_cleanly(), scratch, log.open("wb", buffering=0) as output:
+        if module.startswith("yowasp_"):
+            prepare(module, function)
         environment = os.environ | {"TMPDIR": scratch.name}
         with subprocess.Popen(
             command, cwd=folder, env=environment, stdout=PIPE, stderr=STDOUT

@@ -1,6 +1,7 @@
 """A router that gets no further is stopped."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, repeat
 
 import psutil
@@ -29,3 +30,20 @@ def test_a_stuck_tool_is_ended_and_its_log_kept(tmp_path, monkeypatch):
     with pytest.raises(CheckError, match="router is stuck"):
         yowasp._run("endless", "run", [], tmp_path, "router")
     assert not psutil.pid_exists(int(re.match(r"\d+", (tmp_path / "router.log").read_text())[0]))
+
+
+def test_only_one_of_several_first_runs_compiles_a_tool(tmp_path, monkeypatch):
+    program = """import pathlib, time
+def run_slow(arguments):
+    compiled = pathlib.Path(__file__).with_name("compiled")
+    if not compiled.exists():
+        time.sleep(0.5)
+        with compiled.open("a") as file:
+            file.write("once")
+"""
+    (tmp_path / "yowasp_slow.py").write_text(program)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("YOWASP_CACHE_DIR", str(tmp_path / "cache"))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda n: yowasp._run("yowasp_slow", "run_slow", [], tmp_path, n), "abc"))
+    assert (tmp_path / "compiled").read_text() == "once"
